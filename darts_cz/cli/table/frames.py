@@ -1,0 +1,133 @@
+"""Lay the rows out as one regular frame for each series, refusing or filling the gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from . import model
+from .model import Layout, TableError, counted, quoted
+from .timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Places:
+    """Names a place in the data for a message."""
+
+    keys: list[tuple[str, ...]]
+    timeline: Timeline
+
+    def when(self, position: int) -> str:
+        index = self.timeline.grid.index[position : position + 1]
+        stamp = str(self.timeline.calendar.stamps(index)[0]).removesuffix(" 00:00:00")
+        return f"step {stamp}" if isinstance(index, pd.RangeIndex) else stamp
+
+    def __call__(self, series: int, position: int) -> str:
+        key = self.keys[series]
+        return self.when(position) + (f" in series {quoted(*key)}" if key else "")
+
+
+def build_frames(
+    values: np.ndarray, rows: pd.DataFrame, places: Places, layout: Layout, notes: list[str]
+) -> dict[tuple[str, ...], pd.DataFrame]:
+    """``rows`` has the ``series`` code and grid ``position`` of each row of ``values``."""
+    _check_repeats(rows, places)
+    spans = _spans(values[:, : len(layout.targets)], rows, places, layout, notes)
+    lengths = (spans.end - spans.start + 1).to_numpy()
+    if lengths.sum(dtype=float) > min(model.MAX_ROWS, model.MAX_CELLS / values.shape[1]):
+        longest = spans.index[int(lengths.argmax())]
+        raise TableError(
+            "Filling the missing dates would pass the size limit: the rows run from "
+            f"{places.when(spans.start[longest])} to {places(longest, spans.end[longest])}. "
+            "Check those dates, and --freq."
+        )
+
+    # All series lie end to end in one array, so that nothing below loops over them.
+    spans["offset"] = lengths.cumsum() - lengths
+    own = spans.reindex(rows.series).set_axis(rows.index)
+    kept = (rows.position >= own.start).to_numpy()
+    slots = (own.offset + rows.position - own.start)[kept].to_numpy(int)
+    data = np.full((lengths.sum(), values.shape[1]), np.nan)
+    data[slots] = values[kept]
+    span_of = spans.loc[spans.index.repeat(lengths)]
+    position = np.arange(len(data)) - span_of.offset + span_of.start
+    row = np.zeros(len(data), dtype=int)  # 0 where the file has no row for the date
+    row[slots] = rows.index[kept]
+    history = (position <= span_of.observed).to_numpy()
+    edge = ((position == span_of.start) | (position == span_of.observed)).to_numpy()
+
+    def place(slot: int) -> str:
+        return places(position.index[slot], position.iloc[slot])
+
+    absent = np.flatnonzero(history & (row == 0))
+    if len(absent):
+        missing = f"{counted(len(absent), 'missing row')}, the first for {place(absent[0])}"
+        if not layout.fill:
+            raise TableError(
+                f"The table has {missing}. Add them, or pass --fill zero or --fill interpolate."
+            )
+        notes.append(f"Filled {missing} (--fill {layout.fill}).")
+    names = layout.targets + layout.covariates
+    for name, column in zip(names, data.T, strict=True):
+        blank = np.isnan(column) & history & (row > 0)
+        refused = blank if not layout.fill else blank & edge & (layout.fill == "interpolate")
+        if refused.any():
+            slot = int(refused.argmax())
+            flags = "--fill zero" + ("" if edge[slot] else " or --fill interpolate")
+            raise TableError(
+                f"Row {row[slot]}: column {quoted(name)} has no value for {place(slot)}. "
+                f"Enter one, or pass {flags}."
+            )
+        if blank.any():
+            notes.append(
+                f"Filled {counted(blank.sum(), 'blank')} in {quoted(name)} (--fill {layout.fill})."
+            )
+        if layout.fill == "zero":
+            column[blank] = 0
+            if name in layout.targets:  # a day with no sales still had a price
+                column[absent] = 0
+        gaps, known = np.flatnonzero(np.isnan(column) & history), np.flatnonzero(~np.isnan(column))
+        column[gaps] = np.interp(gaps, known, column[known])
+
+    index, columns = places.timeline.grid.index, pd.Index(names)
+    return {
+        places.keys[series]: pd.DataFrame(
+            data[offset : offset + end - start + 1], index=index[start : end + 1], columns=columns
+        )
+        for series, start, end, offset in spans[["start", "end", "offset"]].itertuples()
+    }
+
+
+def _check_repeats(rows: pd.DataFrame, places: Places) -> None:
+    repeats = rows[rows.duplicated()]
+    if len(repeats):
+        first = rows.index[(rows == repeats.iloc[0]).all(axis=1)][0]
+        raise TableError(
+            f"Rows {first} and {repeats.index[0]} are both for {places(*repeats.iloc[0])}. Keep "
+            "one or add them up, or name the columns that tell series apart with --id."
+        )
+
+
+def _spans(
+    targets: np.ndarray, rows: pd.DataFrame, places: Places, layout: Layout, notes: list[str]
+) -> pd.DataFrame:
+    """For each series: where it starts, where it is last observed, and where its rows end."""
+    known = ~np.isnan(targets)
+    spans = pd.DataFrame(
+        {
+            "start": rows[known.all(axis=1)].groupby("series").position.min(),
+            "observed": rows[known.any(axis=1)].groupby("series").position.max(),
+            "end": rows.groupby("series").position.max(),
+        }
+    )
+    empty = spans.start.isna()
+    if empty.all():
+        raise TableError(f"No row has a value for {quoted(*layout.targets)}. Check --target.")
+    if empty.any():
+        names = ["/".join(places.keys[series]) for series in spans.index[empty]]
+        notes.append(f"Left out series with no target values: {quoted(*names)}.")
+    if early := (rows.position < rows.series.map(spans.start)).sum():
+        notes.append(f"Dropped {counted(early, 'row')} with a blank target at the start.")
+    if late := (rows.position > rows.series.map(spans.observed)).sum():
+        notes.append(f"Took {counted(late, 'row')} with a blank target at the end as the future.")
+    return spans[~empty].astype("int64")

@@ -1,0 +1,124 @@
+"""What the reader takes, returns and raises."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Literal
+
+import pandas as pd
+
+MAX_BYTES = 500_000_000
+MAX_ROWS = 5_000_000
+MAX_CELLS = 50_000_000
+
+
+class TableError(ValueError):
+    """The table cannot be read. The message gives the cause, the place and what to do."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The user's flags. Whatever is left out is inferred."""
+
+    time: str | None = None
+    targets: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    past_covariates: tuple[str, ...] = ()
+    future_covariates: tuple[str, ...] = ()
+    freq: str | None = None
+    fill: Literal["zero", "interpolate"] | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    timezone: str | None = None
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.past_covariates + self.future_covariates
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that has a role."""
+        return ((self.time,) if self.time else ()) + self.ids + self.targets + self.covariates
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """How an index differs from the dates that the file shows."""
+
+    zone: tzinfo | None = None  # the index is in UTC, and the file in this zone
+    show_offset: bool = True
+    day_of_month: int | None = None  # the index is at month starts, and the file on this day
+
+    def stamps(self, index: pd.Index) -> pd.Index:
+        if not isinstance(index, pd.DatetimeIndex):
+            return index
+        if self.day_of_month:
+            days = index.days_in_month.to_numpy().clip(max=self.day_of_month) - 1
+            return index + pd.to_timedelta(days, unit="D")
+        if self.zone:
+            local = index.tz_localize("UTC").tz_convert(self.zone)
+            return local if self.show_offset else local.tz_localize(None)
+        return index
+
+
+@dataclass(frozen=True)
+class Table:
+    """The series in a file.
+
+    Attributes
+    ----------
+    frames
+        Each series by its id values, ``()`` for a lone one: float64 targets, then covariates,
+        on a regular tz-naive index. Only the rows after the last target value can hold NaN.
+    layout
+        The flags, with what was inferred filled in.
+    notes
+        Lines for the user on what was inferred, ignored or filled.
+    """
+
+    frames: dict[tuple[str, ...], pd.DataFrame]
+    layout: Layout
+    notes: list[str]
+    calendar: Calendar = Calendar()
+
+    def stamps(self, index: pd.Index) -> pd.Index:
+        """Turn index values, past or future, into dates as the file would show them."""
+        return self.calendar.stamps(index)
+
+
+def check_size(*, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    for amount, limit, unit in [
+        (size, MAX_BYTES, "bytes, unpacked"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if amount > limit:
+            raise TableError(
+                f"The table is over the limit of {limit:,} {unit}. "
+                "Keep only the series and columns that you need."
+            )
+
+
+def quoted(*texts: object) -> str:
+    """Cells or column names for a message, kept short."""
+    shown = [repr(text if len(text) <= 40 else text[:37] + "...") for text in map(str, texts[:12])]
+    return ", ".join(shown) + (f" and {len(texts) - 12:,} more" if len(texts) > 12 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def folded(names: Iterable[str]) -> list[str]:
+    """Names as they are compared, without regard to case or spacing."""
+    return [" ".join(name.casefold().split()) for name in names]
+
+
+def find_name(wanted: str, names: list[str], flag: str) -> str:
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if folded([name]) == folded([wanted])]
+    if len(matches) != 1:
+        raise TableError(f"{flag} {quoted(wanted)} is not one of {quoted(*names)}.")
+    return matches[0]
