@@ -1,0 +1,117 @@
+"""Comfort-zone's kernel, from the Gram matrix of a batch's smaller side."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+# Below this share of the largest, a singular value is float32 rounding and not data.
+NEGLIGIBLE = 2e-7
+
+
+def scale_down(z: Tensor, lam: float, rho: float) -> Tensor:
+    """Multiply the small singular values of a matrix by `lam`.
+
+    Parameters
+    ----------
+    z
+        A `(batch, features)` matrix. The result has its dtype and device. Gradients flow to it,
+        with the singular vectors held fixed.
+    lam
+        The factor for the small singular values.
+    rho
+        The leading singular values that sum to at most this share of the total are kept.
+        At least one is kept, unless `rho` is 0.
+    """
+    if z.ndim != 2 or not z.is_floating_point():
+        raise ValueError(
+            f"z must be a floating-point (batch, features) matrix, got {z.dtype} {tuple(z.shape)}."
+        )
+    if not 0 <= rho <= 1:
+        raise ValueError(f"rho must be between 0 and 1, got {rho}.")
+    tall = z.shape[0] > z.shape[1]
+    values, vectors = _decompose(_precise(z), tall)
+    kept = kept_count(values, rho)
+    if _is_noise_free(values, kept):
+        return z.clone()
+    return _blend(z, vectors, kept, lam, over_rows=not tall)
+
+
+def scale_down_map(
+    z: Tensor, lam: float, rho: float, rank: int | None = None
+) -> Callable[[Tensor], Tensor]:
+    """Return `scale_down` as a linear map over rows, for anything that must move with `z`.
+
+    The map takes any `(batch, ...)` tensor. A `rank` keeps that many singular values, whatever
+    `rho` is.
+    """
+    precise = _precise(z)
+    tall = z.shape[0] > z.shape[1]
+    values, vectors = _decompose(precise, tall)
+    kept = kept_count(values, rho) if rank is None else rank
+    if _is_noise_free(values, kept):
+        return lambda other: other
+    if tall:
+        vectors = precise @ vectors[:, len(values) - kept :]
+        vectors /= torch.linalg.vector_norm(vectors, dim=0)
+    return lambda other: _blend(
+        other.reshape(len(other), -1), vectors, kept, lam, over_rows=True
+    ).reshape(other.shape)
+
+
+def singular_values(z: Tensor) -> list[float]:
+    """Return the singular values of a matrix, largest first."""
+    return _decompose(_precise(z), tall=z.shape[0] > z.shape[1])[0]
+
+
+def kept_count(values: list[float], rho: float) -> int:
+    """Count the leading singular values that `rho` leaves unchanged."""
+    running = list(accumulate(values, initial=0.0))
+    limit = rho * running[-1]
+    kept = sum(total <= limit for total in running) - 1
+    # Offset data has one value above the share alone; scaling it would shrink the whole batch.
+    return max(kept, 1) if rho > 0 else 0
+
+
+def _precise(z: Tensor) -> Tensor:
+    # A Gram matrix squares the condition number, so it needs float64, which MPS lacks.
+    return (z.detach().cpu() if z.is_mps else z.detach()).double()
+
+
+def _decompose(z: Tensor, tall: bool) -> tuple[list[float], Tensor]:
+    """Return the singular values, largest first, and the smaller side's vectors, largest last."""
+    gram = z.T @ z if tall else z @ z.T
+    if not math.isfinite(gram.trace()):
+        raise ValueError("Cannot decompose a batch that holds NaN or infinite values.")
+    squares, vectors = torch.linalg.eigh(gram)
+    return [math.sqrt(max(square, 0.0)) for square in reversed(squares.tolist())], vectors
+
+
+def _is_noise_free(values: list[float], kept: int) -> bool:
+    return kept >= len(values) or values[kept] <= NEGLIGIBLE * values[0]
+
+
+def _blend(z: Tensor, vectors: Tensor, kept: int, lam: float, over_rows: bool) -> Tensor:
+    """Keep the part of `z` along the last `kept` vectors, and multiply the rest by `lam`."""
+    size, count = vectors.shape
+    # With a full basis, projecting on the smaller group of vectors gives the same for less.
+    if count == size and kept > size - kept:
+        basis, own, projected = vectors[:, : size - kept], 1.0, lam - 1
+    else:
+        basis, own, projected = vectors[:, count - kept :], lam, 1 - lam
+    work = z.float() if z.element_size() < 4 else z
+    basis = basis.to(work)
+    with full_precision(z):
+        left, right = (basis, basis.T @ work) if over_rows else (work @ basis, basis.T)
+        return torch.addmm(work, left, right, beta=own, alpha=projected).to(z.dtype)
+
+
+def full_precision(like: Tensor) -> AbstractContextManager[object]:
+    """Switch autocast off, which would round float32 products to 16 bits."""
+    device = like.device.type
+    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
+        return torch.autocast(device, enabled=False)
+    return nullcontext()

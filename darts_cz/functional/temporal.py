@@ -1,0 +1,56 @@
+"""Linear maps along the time axis of `(batch, time, channels)` tensors."""
+
+import torch
+from torch import Tensor
+
+
+def replace_frequencies(z: Tensor, bins: Tensor, source: Tensor | None = None) -> Tensor:
+    """Take the real FFT's bins marked in `(batch, bins, 1)` from `source`, or else zero them."""
+    difference = torch.fft.rfft(-z if source is None else source - z, dim=1)
+    return z + torch.fft.irfft(difference * bins, n=z.shape[1], dim=1)
+
+
+def reorder_frequencies(z: Tensor, order: Tensor) -> Tensor:
+    """Give each bin of the real FFT the value of the bin that `(batch, bins)` `order` names."""
+    return torch.fft.irfft(_take(torch.fft.rfft(z, dim=1), order), n=z.shape[1], dim=1)
+
+
+def patch_steps(length: int, patch: int, stride: int, device: torch.device) -> Tensor:
+    """Return the `(patches, patch)` steps of overlapping patches. A short tail is left out."""
+    return torch.arange(length, device=device).unfold(0, patch, stride)
+
+
+def reorder_patches(z: Tensor, steps: Tensor, order: Tensor) -> Tensor:
+    """Put patch `order[row, i]` in place of patch `i`, and average where patches overlap."""
+    places = steps.flatten()
+    change = _take(z, steps[order].flatten(1)) - z.index_select(1, places)
+    cover = z.new_zeros(z.shape[1]).index_add_(0, places, z.new_ones(len(places)))
+    return z + torch.zeros_like(z).index_add_(1, places, change) / cover.clamp_min(1)[:, None]
+
+
+def resample(z: Tensor, positions: Tensor) -> Tensor:
+    """Read each row at the `(batch, time)` fractional steps, by linear interpolation."""
+    below = positions.floor().long()
+    above = (below + 1).clamp_max(z.shape[1] - 1)
+    return torch.lerp(_take(z, below), _take(z, above), (positions - below)[..., None])
+
+
+def moving_average(z: Tensor, radius: int) -> Tensor:
+    """Average each step with `radius` neighbours on each side, repeating the ends."""
+    padded = torch.cat([z[:, :1].expand(-1, radius, -1), z, z[:, -1:].expand(-1, radius, -1)], 1)
+    length = z.shape[1]
+    return sum(
+        (padded[:, i : i + length] for i in range(1, 2 * radius + 1)), padded[:, :length]
+    ) / (2 * radius + 1)
+
+
+def fill_invalid(z: Tensor, valid: Tensor) -> Tensor:
+    """Replace invalid cells by the last valid one before them, or else by the first after."""
+    valid = valid.expand_as(z)
+    steps = torch.arange(z.shape[1], device=z.device)[:, None]
+    first = valid.byte().argmax(dim=1, keepdim=True)
+    return z.where(valid, 0).gather(1, torch.where(valid, steps, first).cummax(dim=1).values)
+
+
+def _take(z: Tensor, steps: Tensor) -> Tensor:
+    return z.gather(1, steps[..., None].expand(-1, -1, z.shape[2]))

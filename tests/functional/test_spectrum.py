@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from darts_cz.functional import scale_down, scale_down_map, singular_values
+
+
+def figure_1(z, lam, rho):
+    u, s, vt = np.linalg.svd(z, full_matrices=False)
+    small = np.cumsum(s) / np.sum(s) > rho
+    small[0] = rho == 0
+    return (u * np.where(small, lam * s, s)) @ vt
+
+
+@st.composite
+def matrices(draw):
+    """Wide, tall and rank-deficient."""
+    rows, columns = draw(st.integers(1, 40)), draw(st.integers(1, 40))
+    rank = draw(st.integers(1, min(rows, columns)))
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    size = draw(st.sampled_from([1e-6, 1.0, 1e6]))
+    return size * rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, columns))
+
+
+lams, rhos = st.floats(0, 2), st.sampled_from([0, 0.1, 0.5, 0.8, 0.9, 0.99])
+
+
+@given(matrices(), lams, rhos)
+def test_both_forms_match_a_direct_svd(z, lam, rho):
+    tensor, expected = torch.from_numpy(z), figure_1(z, lam, rho)
+    tolerance = 1e-6 * np.abs(z).max()
+    np.testing.assert_allclose(scale_down(tensor, lam, rho), expected, atol=tolerance)
+    np.testing.assert_allclose(scale_down_map(tensor, lam, rho)(tensor), expected, atol=tolerance)
+
+
+@given(matrices(), rhos)
+def test_lambda_one_is_the_identity(z, rho):
+    tensor = torch.from_numpy(z).float()
+    assert torch.equal(scale_down(tensor, 1.0, rho), tensor)
+
+
+@given(matrices(), st.floats(0, 1))
+def test_leading_values_are_kept_and_the_rest_scaled(z, lam):
+    before = np.linalg.svd(z, compute_uv=False)
+    after = np.linalg.svd(scale_down(torch.from_numpy(z), lam, 0.7), compute_uv=False)
+    kept = max(1, (before.cumsum() <= 0.7 * before.sum()).sum())
+    np.testing.assert_allclose(after[:kept], before[:kept], atol=1e-6 * before[0])
+    np.testing.assert_allclose(after[kept:], lam * before[kept:], atol=1e-6 * before[0])
+    np.testing.assert_allclose(singular_values(torch.from_numpy(z)), before, atol=1e-6 * before[0])
+
+
+@pytest.mark.parametrize("z", [torch.zeros(8, 5), torch.full((8, 5), 0.3), torch.rand(1, 5)])
+def test_a_batch_of_rank_one_or_less_is_unchanged(z):
+    assert torch.equal(scale_down(z, 0.0, 0.9), z)
+
+
+def test_offset_data_keeps_its_level():
+    z = 1000 + torch.randn(32, 18, generator=torch.Generator().manual_seed(0))
+    assert scale_down(z, 0.0, 0.9).mean().item() == pytest.approx(z.mean().item(), rel=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_dtype_is_kept_and_autocast_ignored(dtype):
+    z = torch.rand(16, 9, generator=torch.Generator().manual_seed(0)).to(dtype)
+    with torch.autocast("cpu", torch.bfloat16):
+        result = scale_down(z, 0.3, 0.8)
+    assert result.dtype == dtype
+    expected = figure_1(z.double().numpy(), 0.3, 0.8)
+    np.testing.assert_allclose(result.double(), expected, atol=max(1e-6, torch.finfo(dtype).eps))
+
+
+def test_gradients_are_finite_at_repeated_and_zero_singular_values():
+    z = torch.diag(torch.tensor([3.0, 1, 1, 1, 0, 0])).requires_grad_()
+    scale_down(z, 0.5, 0.5).sum().backward()
+    assert z.grad.isfinite().all() and z.grad.abs().sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("z", "rho", "cause"),
+    [
+        (torch.tensor([[1.0, torch.nan]]), 0.9, "NaN"),
+        (torch.ones(2, 2, 2), 0.9, "matrix"),
+        (torch.ones(2, 2), 90, "rho"),
+    ],
+)
+def test_bad_input_is_named(z, rho, cause):
+    with pytest.raises(ValueError, match=cause):
+        scale_down(z, 0.5, rho)
+
+
+def test_the_kernel_and_augmenters_do_not_import_darts():
+    code = (
+        "import sys, darts_cz; darts_cz.functional.scale_down; darts_cz.ComfortZone; "
+        "sys.exit('darts' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
