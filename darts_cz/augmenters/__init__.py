@@ -1,0 +1,43 @@
+"""Frozen settings objects that draw random numbers and call `darts_cz.functional`."""
+
+from darts_cz.augmenters.affine import LevelJitter, ScaleJitter, SignFlip, Trend
+from darts_cz.augmenters.base import CATALOGUE, Augmenter
+from darts_cz.augmenters.combinators import Chain, NoAugmentation, OneOf
+from darts_cz.augmenters.comfort_zone import ComfortZone
+from darts_cz.augmenters.frequency import DominantShuffle, FrequencyMask, FrequencyMix
+from darts_cz.augmenters.mixing import CMixup, Mixup
+from darts_cz.augmenters.noise import Erase, GaussianNoise, RandomWalk, UniformNoise
+from darts_cz.augmenters.settings import Between, Search
+from darts_cz.augmenters.text import parse
+from darts_cz.augmenters.timing import Smooth, SpeedChange, TemporalPatchShuffle
+from darts_cz.augmenters.window import Transform, Window
+
+__all__ = [
+    "CATALOGUE",
+    "Augmenter",
+    "Between",
+    "CMixup",
+    "Chain",
+    "ComfortZone",
+    "DominantShuffle",
+    "Erase",
+    "FrequencyMask",
+    "FrequencyMix",
+    "GaussianNoise",
+    "LevelJitter",
+    "Mixup",
+    "NoAugmentation",
+    "OneOf",
+    "RandomWalk",
+    "ScaleJitter",
+    "Search",
+    "SignFlip",
+    "Smooth",
+    "SpeedChange",
+    "TemporalPatchShuffle",
+    "Transform",
+    "Trend",
+    "UniformNoise",
+    "Window",
+    "parse",
+]

@@ -1,0 +1,118 @@
+"""Augmenters made of others, or of none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, Self
+
+from torch import Generator
+
+from darts_cz.augmenters import draws
+from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.window import Transform, Window
+
+
+@dataclass(frozen=True)
+class NoAugmentation(Augmenter):
+    """Leaves every batch as it is."""
+
+    name = "none"
+    with_likelihood = "input"
+
+    def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
+        return window, self.draw(window, generator)
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        return lambda other: other
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Group(Augmenter):
+    """Holds other augmenters, each of which follows its own rules."""
+
+    parts: tuple[Augmenter, ...] = field(default=(), repr=False)
+
+    def __init__(self, *parts: Augmenter, **settings: Any) -> None:
+        if not parts or not all(isinstance(part, Augmenter) for part in parts):
+            raise ValueError(f"{self.name} takes one or more augmenters, got {parts!r}.")
+        object.__setattr__(self, "parts", parts)
+        Augmenter.__init__(self, **settings)
+
+    def __repr__(self) -> str:
+        arguments = [*map(repr, self.parts), *super()._arguments()]
+        return f"{type(self).__name__}({', '.join(arguments)})"
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        return self._draw_and_move(window, generator)[1]
+
+    def walk(self) -> Iterator[Augmenter]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def with_parts(self, *parts: Augmenter) -> Self:
+        return type(self)(*parts, p=self.p, exempt=self.exempt)
+
+    def _arguments(self) -> list[str]:
+        return [*map(str, self.parts), *super()._arguments()]
+
+
+class Chain(Group):
+    """Applies its parts in turn. `a + b` makes one; `Chain(a, b, p=0.5)` gives them one chance."""
+
+    @classmethod
+    def of(cls, *terms: Augmenter) -> Augmenter:
+        """Add augmenters up, so that brackets and `none` leave no trace."""
+        parts = [
+            part
+            for term in terms
+            for part in (term.parts if isinstance(term, Chain) and term._is_sum() else [term])
+            if not isinstance(part, NoAugmentation)
+        ]
+        return cls(*parts) if len(parts) > 1 else (parts or [NoAugmentation()])[0]
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.parts)) if self._is_sum() else super().__str__()
+
+    def _is_sum(self) -> bool:
+        """Whether `+` would make this very chain."""
+        return (
+            self.p == 1
+            and not self.exempt
+            and len(self.parts) > 1
+            and not any(
+                isinstance(part, NoAugmentation) or (isinstance(part, Chain) and part._is_sum())
+                for part in self.parts
+            )
+        )
+
+    def _draw_and_move(
+        self, window: Window, generator: Generator | None
+    ) -> tuple[Window, Transform]:
+        transforms = []
+        for part in self.parts:
+            window, transform = part.apply(window, generator)
+            transforms.append(transform)
+        return window, lambda other: reduce(lambda moved, step: step(moved), transforms, other)
+
+
+class OneOf(Group):
+    """Picks one of its parts for each window, each with the same chance."""
+
+    def _draw_and_move(
+        self, window: Window, generator: Generator | None
+    ) -> tuple[Window, Transform]:
+        share = draws.uniform((len(window.target), 1, 1), window.target, generator)
+        picks = (share * len(self.parts)).floor()
+        results, transforms = zip(
+            *(part.apply(window, generator) for part in self.parts), strict=True
+        )
+
+        def merge(merged: Window, options: tuple[Window, ...]) -> Window:
+            for index, option in enumerate(options):
+                merged = merged.where(picks == index, option)
+            return merged
+
+        return merge(window, results), lambda other: merge(
+            other, tuple(transform(other) for transform in transforms)
+        )

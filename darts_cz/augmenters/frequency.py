@@ -1,0 +1,84 @@
+"""Augmenters that edit the spectrum of the joined window. Covariates get the same edit."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import torch
+from torch import Generator, Tensor
+
+from darts_cz.augmenters import draws
+from darts_cz.augmenters.base import Augmenter, Chance
+from darts_cz.augmenters.settings import SHARE, Between, Search
+from darts_cz.augmenters.window import Transform, Window
+from darts_cz.functional.temporal import reorder_frequencies, replace_frequencies
+
+
+@dataclass(frozen=True)
+class FrequencyMask(Augmenter):
+    """Zeroes random bins of the real FFT (FrAug; Chen et al. 2023).
+
+    Parameters
+    ----------
+    rate
+        The chance that each bin is zeroed.
+    """
+
+    name = "freq_mask"
+    reads_time = True
+
+    p: Chance = field(default=0.5, kw_only=True)
+    rate: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.2
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        bins = _random_bins(window, self.rate, generator)
+        return lambda other: other.mapped_in_time(lambda z: replace_frequencies(z, bins))
+
+
+@dataclass(frozen=True)
+class FrequencyMix(Augmenter):
+    """Takes random bins of the real FFT from another window (FrAug; Chen et al. 2023).
+
+    Parameters
+    ----------
+    rate
+        The chance that each bin is taken from the partner.
+    """
+
+    name = "freq_mix"
+    reads_time = True
+
+    p: Chance = field(default=0.5, kw_only=True)
+    rate: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.2
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        bins = _random_bins(window, self.rate, generator)
+        rows = draws.partners(window.target, generator)
+        return lambda other: other.mapped_in_time(lambda z: replace_frequencies(z, bins, z[rows]))
+
+
+@dataclass(frozen=True)
+class DominantShuffle(Augmenter):
+    """Permutes the strongest bins of the real FFT, and keeps the level (Zhao et al. 2024).
+
+    Parameters
+    ----------
+    k
+        How many bins are permuted. They are ranked over all of the target's channels.
+    """
+
+    reads_time = True
+
+    p: Chance = field(default=0.5, kw_only=True)
+    k: Annotated[int, Between(2, whole=True), Search(2, 8)] = 4
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        spectrum = torch.fft.rfft(window.with_gap(window.target.detach()), dim=1)
+        strength = (spectrum.real.square() + spectrum.imag.square()).sum(dim=2)
+        strength[:, 0] = -1
+        order = draws.shuffle_top(strength, min(self.k, strength.shape[1] - 1), generator)
+        return lambda other: other.mapped_in_time(lambda z: reorder_frequencies(z, order))
+
+
+def _random_bins(window: Window, rate: float, generator: Generator | None) -> Tensor:
+    shape = (len(window.target), window.duration // 2 + 1, 1)
+    return draws.uniform(shape, window.target, generator) < rate

@@ -1,0 +1,73 @@
+"""Augmenters that blend each window with another."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import torch
+from torch import Generator, Tensor
+
+from darts_cz.augmenters import draws
+from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.settings import POSITIVE, Search
+from darts_cz.augmenters.window import Transform, Window
+from darts_cz.functional.neighbours import squared_distances
+
+
+@dataclass(frozen=True)
+class Mixup(Augmenter):
+    """Blends each window with a random partner, by one λ ~ Beta(alpha, alpha) (Zhang et al. 2017).
+
+    Covariates are blended too. A window keeps the larger share, since its static covariates and
+    sample weights stay its own.
+
+    Parameters
+    ----------
+    alpha
+        Small values blend little; 1 makes λ uniform.
+    """
+
+    with_likelihood = "unbounded"
+
+    alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 0.4
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        lam = draws.beta(self.alpha, generator)
+        share = min(lam, 1 - lam)
+        partners = self._partners(window, generator)
+
+        def blend(values: Tensor) -> Tensor:
+            blended = torch.lerp(values, values[partners], share)
+            if not window.probabilistic:
+                return blended
+            # Blending averages noise away, which would narrow the intervals: restore the spread.
+            return torch.lerp(values.mean(dim=0), blended, 1 / math.hypot(share, 1 - share))
+
+        return lambda other: other.mapped(blend)
+
+    def _partners(self, window: Window, generator: Generator | None) -> Tensor:
+        return draws.partners(window.target, generator)
+
+
+@dataclass(frozen=True)
+class CMixup(Mixup):
+    """Mixup with partners from the batch whose labels are close (Yao et al. 2022).
+
+    Parameters
+    ----------
+    bandwidth
+        The width of the Gaussian kernel on the root-mean-square distance between labels.
+    """
+
+    name = "cmixup"
+    with_likelihood = "refused"  # type: ignore[assignment]
+
+    alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 2.0
+    bandwidth: Annotated[float, POSITIVE, Search(0.01, 1.0, log=True)] = 0.1
+
+    def _partners(self, window: Window, generator: Generator | None) -> Tensor:
+        labels = window.labels.flatten(1)
+        distances = squared_distances(labels).fill_diagonal_(torch.inf) / labels.shape[1]
+        chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=1)
+        picks = draws.uniform((len(labels), 1), labels, generator)
+        return (chances.cumsum(dim=1) <= picks).sum(dim=1).clamp_max(len(labels) - 1)
