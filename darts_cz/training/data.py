@@ -1,0 +1,206 @@
+"""Serves Darts' training batches with what augmenting needs to know about each row."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import torch
+from darts.utils.data import (
+    HorizonBasedTorchTrainingDataset,
+    SequentialTorchTrainingDataset,
+    ShiftedTorchTrainingDataset,
+    TorchTrainingDataset,
+)
+from darts.utils.data.torch_datasets._data_module import TorchDataModule
+from darts.utils.data.torch_datasets.utils import TorchTrainingBatch, _batch_collate_fn_train
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from darts_cz.training.ranges import checked_values, low_and_span, rows_within, series_ranges
+
+DARTS_DATASETS = (
+    ShiftedTorchTrainingDataset,
+    SequentialTorchTrainingDataset,
+    HorizonBasedTorchTrainingDataset,
+)
+DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
+MAX_CACHED_BYTES = 32 * 2**20
+MAX_SAMPLED_ROWS = 1024
+MAX_SAMPLED_BYTES = 8 * 2**20
+# Windows of a user's own dataset that differ in size by more than this come from unlike series.
+UNLIKE_SIZES = 100
+
+
+@dataclass(slots=True)
+class RangedBatch(TorchTrainingBatch):
+    """A batch with each row's `(2, channels)` range, and which of its inputs have weight."""
+
+    ranges: Tensor | None = None
+    counted_input: Tensor | None = None
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        values = (getattr(self, name) for name in (*DARTS_FIELDS, "ranges", "counted_input"))
+        return type(self)(*(change(v) if isinstance(v, Tensor) else v for v in values))
+
+    def to(self, device: torch.device, **options: Any) -> Self:
+        # Without this, Lightning deep-copies the dataclass at every step.
+        return self.map(lambda tensor: tensor.to(device, **options))
+
+    def pin_memory(self) -> Self:
+        return self.map(Tensor.pin_memory)
+
+
+class BatchSource(Dataset[int]):
+    """Stands in for a training dataset: a loader draws indices, and `collate` makes the batch."""
+
+    def __init__(self, dataset: TorchTrainingDataset, collate: Callable[..., Any] | None) -> None:
+        self.dataset = dataset
+        self.collate_samples = collate or _batch_collate_fn_train
+        self.row_bytes = sum(array.nbytes for array in dataset[0].iter_arrays())
+        self.cache: RangedBatch | None = None
+        self.counted: TorchTrainingDataset | None = None
+        self.ranges: Tensor | None = None
+        self.rows_per_range = len(self)
+        # Darts' own datasets serve their series in turn, each for the same number of rows.
+        self.is_darts = type(dataset).__getitem__ is ShiftedTorchTrainingDataset.__getitem__
+        self.may_hold_nan = (
+            not self.is_darts or dataset.min_input_chunk_length < dataset.input_chunk_length
+        )
+        if self.is_darts:
+            self._read_series()
+        else:
+            self._read_samples()
+        if self._is_cacheable():
+            self.cache = self.collate(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, index: int) -> int:
+        return index
+
+    def __getitems__(self, indices: list[int]) -> list[int]:
+        return indices
+
+    def collate(self, indices: Sequence[int]) -> RangedBatch:
+        rows = torch.from_numpy(np.array(indices, dtype=np.int64))
+        if self.cache is not None:
+            return self.cache.map(lambda tensor: tensor.index_select(0, rows))
+        plain = self.collate_samples([self.dataset[index] for index in indices])
+        batch = RangedBatch(*(getattr(plain, name) for name in DARTS_FIELDS))
+        if self.ranges is not None:
+            batch.ranges = self.ranges[rows // self.rows_per_range]
+        else:
+            batch.ranges = torch.from_numpy(_window_ranges(batch))
+        if self.counted is not None:
+            counted = np.stack([self.counted[index].past_target for index in indices])
+            batch.counted_input = torch.from_numpy(counted > 0)
+        return batch
+
+    def sample(self) -> RangedBatch:
+        """Return a spread of the rows, and leave the random streams as they were."""
+        count = min(len(self), MAX_SAMPLED_ROWS, max(32, MAX_SAMPLED_BYTES // self.row_bytes))
+        indices = np.random.default_rng(0).choice(len(self), count, replace=False)
+        state = np.random.get_state()  # noqa: NPY002 (Darts samples stochastic series from it)
+        with torch.random.fork_rng(devices=[]):
+            batch = self.collate(np.sort(indices).tolist())
+        np.random.set_state(state)  # noqa: NPY002
+        return batch
+
+    def covariate_names(self) -> tuple[str, ...]:
+        groups = (getattr(self.dataset, f"{kind}_covariates", None) for kind in ("past", "future"))
+        return tuple(name for group in groups if group is not None for name in group[0].components)
+
+    def _read_series(self) -> None:
+        counted = _counted_cells(self.dataset)
+        self.ranges = torch.from_numpy(series_ranges(self.dataset, counted))
+        self.rows_per_range = self.dataset.max_samples_per_ts
+        if counted is not None:
+            # Darts cuts weights for the labels only, so a twin dataset cuts them for the input.
+            twin = self.counted = copy.copy(self.dataset)
+            twin.series = [
+                series.with_times_and_values(series._time_index, cells.astype(np.float32))
+                for series, cells in zip(twin.series, counted, strict=True)
+            ]
+            twin.uses_past_covariates = twin.uses_future_covariates = False
+            twin.sample_weight, twin._index_memory = None, {}
+
+    def _read_samples(self) -> None:
+        ranges = self.sample().ranges
+        assert ranges is not None
+        low, high = ranges[:, 0], ranges.sum(dim=1)
+        sizes = torch.maximum(low.abs(), high.abs())[:, 0]
+        sizes = sizes[sizes > 0]
+        if not len(sizes) or sizes.max() <= UNLIKE_SIZES * sizes.min():
+            self.ranges = torch.stack([low.amin(0), high.amax(0) - low.amin(0)])[None]
+
+    def _is_cacheable(self) -> bool:
+        """Whether the rows are few, and the same each time they are read."""
+        if type(self.dataset) not in DARTS_DATASETS:
+            return False
+        names = ("series", "past_covariates", "future_covariates", "sample_weight")
+        groups = [group for name in names if (group := getattr(self.dataset, name)) is not None]
+        return (
+            self.collate_samples is _batch_collate_fn_train
+            and len(self) * self.row_bytes <= MAX_CACHED_BYTES
+            and all(isinstance(group, list | tuple) for group in groups)
+            and all(series.is_deterministic for group in groups for series in group)
+        )
+
+
+class RangedDataModule(TorchDataModule):
+    """Darts' data module, with training batches from a `BatchSource`, in the same order."""
+
+    source: BatchSource
+
+    @classmethod
+    def replacing(cls, plain: TorchDataModule, source: BatchSource) -> Self:
+        module = cls.__new__(cls)
+        module.__dict__ = {**vars(plain), "source": source}
+        return module
+
+    def train_dataloader(self) -> DataLoader[int]:
+        options = {**self.dataloader_kwargs, "collate_fn": self.source.collate}
+        return DataLoader(self.source, batch_size=self.batch_size, shuffle=self.shuffle, **options)
+
+
+def check_validation_set(dataset: TorchTrainingDataset | None) -> None:
+    if type(dataset) in DARTS_DATASETS and dataset is not None:
+        for index in range(len(dataset.series)):
+            list(checked_values(dataset, index, role="val_"))
+
+
+def _counted_cells(dataset: ShiftedTorchTrainingDataset) -> list[NDArray] | None:
+    """Mark the cells of each target that have weight, or return None if all of them have."""
+    if dataset.sample_weight is None:
+        return None
+    counted = []
+    for series, weight in zip(dataset.series, dataset.sample_weight, strict=True):
+        cells = np.ones((len(series), series.width), dtype=bool)
+        weights = weight.values(copy=False)[rows_within(weight, series)]
+        cells[rows_within(series, weight)] = weights != 0
+        counted.append(cells)
+    return None if all(cells.all() for cells in counted) else counted
+
+
+def _window_ranges(batch: TorchTrainingBatch) -> NDArray:
+    labels = batch.future_target
+    if not labels.isfinite().all():
+        raise ValueError("The training dataset's labels hold NaN or infinite values.")
+    if batch.sample_weight is not None:
+        labels = labels.masked_fill(batch.sample_weight == 0, torch.nan)
+    groups = [
+        [batch.past_target, labels],
+        [batch.past_covariates],
+        [batch.historic_future_covariates, batch.future_covariates],
+    ]
+    ranges = []
+    for group in groups:
+        if parts := [part.numpy() for part in group if part is not None]:
+            by_time = np.concatenate(parts, axis=1).swapaxes(0, 1)
+            flat = low_and_span(by_time.reshape(len(by_time), -1, 1))
+            ranges.append(flat.reshape(2, len(labels), -1).swapaxes(0, 1))
+    return np.concatenate(ranges, axis=2)

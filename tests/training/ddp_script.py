@@ -1,0 +1,31 @@
+"""Trains in two processes. Each rank writes down the noise that it drew."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from darts import TimeSeries
+
+from darts_cz import DLinearModel, UniformNoise
+
+
+class NotedNoise(UniformNoise):
+    def draw(self, window, generator):
+        with Path(f"rank{torch.distributed.get_rank()}.txt").open("a") as notes:
+            print(generator.initial_seed(), len(window.target), file=notes)
+        return super().draw(window, generator)
+
+
+if __name__ == "__main__":
+    series = TimeSeries.from_values(np.sin(np.arange(79, dtype=np.float32)))
+    trainer = {"accelerator": "cpu", "devices": 2, "strategy": sys.argv[1]}
+    model = DLinearModel(
+        12, 4, augment=NotedNoise(), n_epochs=2, random_state=0, pl_trainer_kwargs=trainer
+    )
+    model.fit(series, verbose=False)
+    model.save("model.pt")
+    alone = pl.Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
+    loaded = DLinearModel.load("model.pt").predict(4, trainer=alone)
+    np.save("forecasts.npy", [model.predict(4, verbose=False).values(), loaded.values()])
