@@ -11,8 +11,7 @@ from darts import TimeSeries
 from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 
 import darts_cz
-from darts_cz.augmenters import CATALOGUE, Chain, OneOf
-from darts_cz.augmenters.combinators import Group
+from darts_cz.augmenters import Chain, OneOf, standalone
 
 QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
 SIZES = {
@@ -34,13 +33,8 @@ SIZES = {
     "TiDEModel": {"hidden_size": 8},
     "TSMixerModel": {"hidden_size": 8, "ff_size": 8},
 }
-SINGLE = [
-    known()
-    for name, known in CATALOGUE.items()
-    if known.__module__.startswith("darts_cz.") and name != "none" and not issubclass(known, Group)
-]
 AUGMENTERS = [
-    *SINGLE,
+    *(known() for known in standalone()),
     darts_cz.ComfortZone(center=True),
     darts_cz.ComfortZone(rank=2),
     darts_cz.ComfortZone(rank="intrinsic"),

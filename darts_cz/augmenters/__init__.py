@@ -1,8 +1,9 @@
 """Frozen settings objects that draw random numbers and call `darts_cz.functional`."""
 
 from darts_cz.augmenters.affine import LevelJitter, ScaleJitter, SignFlip, Trend
+from darts_cz.augmenters.auto import Auto
 from darts_cz.augmenters.base import CATALOGUE, Augmenter
-from darts_cz.augmenters.combinators import Chain, NoAugmentation, OneOf
+from darts_cz.augmenters.combinators import Chain, NoAugmentation, OneOf, standalone
 from darts_cz.augmenters.comfort_zone import ComfortZone
 from darts_cz.augmenters.frequency import DominantShuffle, FrequencyMask, FrequencyMix
 from darts_cz.augmenters.mixing import CMixup, Mixup
@@ -15,6 +16,7 @@ from darts_cz.augmenters.window import Transform, Window
 __all__ = [
     "CATALOGUE",
     "Augmenter",
+    "Auto",
     "Between",
     "CMixup",
     "Chain",
@@ -40,4 +42,5 @@ __all__ = [
     "UniformNoise",
     "Window",
     "parse",
+    "standalone",
 ]

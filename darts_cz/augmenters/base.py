@@ -9,6 +9,7 @@ import torch
 from torch import Generator, Tensor
 
 from darts_cz.augmenters import draws
+from darts_cz.augmenters.profile import Profile
 from darts_cz.augmenters.settings import SHARE, Names, Rule, Search, annotations_of
 from darts_cz.augmenters.window import Transform, Window, share_channels
 from darts_cz.functional.spectrum import full_precision
@@ -114,6 +115,10 @@ class Augmenter:
     def __str__(self) -> str:
         arguments = ", ".join(self._arguments())
         return f"{self.name}({arguments})" if arguments else self.name
+
+    def resolve(self, profile: Profile) -> "Augmenter":
+        """Return what to apply to this training data. Only `auto` depends on it."""
+        return self
 
     def walk(self) -> Iterator["Augmenter"]:
         """Yield this augmenter and all that it is made of."""

@@ -8,7 +8,8 @@ from typing import Any, Self
 from torch import Generator
 
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.base import CATALOGUE, Augmenter
+from darts_cz.augmenters.profile import Profile
 from darts_cz.augmenters.window import Transform, Window
 
 
@@ -17,7 +18,6 @@ class NoAugmentation(Augmenter):
     """Leaves every batch as it is."""
 
     name = "none"
-    with_likelihood = "input"
 
     def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
         return window, self.draw(window, generator)
@@ -49,6 +49,9 @@ class Group(Augmenter):
         yield self
         for part in self.parts:
             yield from part.walk()
+
+    def resolve(self, profile: Profile) -> Augmenter:
+        return self.with_parts(*(part.resolve(profile) for part in self.parts))
 
     def with_parts(self, *parts: Augmenter) -> Self:
         return type(self)(*parts, p=self.p, exempt=self.exempt)
@@ -116,3 +119,13 @@ class OneOf(Group):
         return merge(window, results), lambda other: merge(
             other, tuple(transform(other) for transform in transforms)
         )
+
+
+def standalone() -> list[type[Augmenter]]:
+    """The built-in augmenters that do something on their own."""
+    return [
+        known
+        for known in CATALOGUE.values()
+        if known.__module__.startswith("darts_cz.")
+        and not issubclass(known, Group | NoAugmentation)
+    ]

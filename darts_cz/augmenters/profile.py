@@ -19,31 +19,39 @@ class Profile:
 
     Attributes
     ----------
+    windows
+        How many training windows there are.
+    level_spread
+        The standard deviation of the windows' means, or half the distance of the validation
+        windows from them if that is more.
     noise
         The one-step error of a linear forecast, as a share of the windows' roughness.
     weights
-        That forecast's weights on the last steps of the input.
+        That forecast's weights on the last steps of the target's input.
+    bounded
+        Whether a likelihood accepts only some values as labels, such as counts.
     """
 
+    windows: int
+    level_spread: float
     noise: float
     weights: Tensor
+    has_covariates: bool
+    probabilistic: bool
+    bounded: bool
 
     @classmethod
-    def of(cls, sample: Window) -> "Profile":
-        # After a gap the first label is not the next step, so the last input stands in for it.
-        end = sample.input_end + (sample.gap == 0)
-        steps = sample.target.detach()[:, max(0, end - MAX_LAGS - 1) : end].cpu().double()
-        rows = steps.transpose(1, 2).flatten(0, 1)
-        every = -(-len(rows) // MAX_ROWS)
-        rows = rows[::every]
-        roughness = float(sample.roughness().flatten()[::every].square().mean().sqrt())
-        if roughness == 0:
-            return cls(noise=0.0, weights=torch.ones(1))
-        rows = rows - rows[:, :-1].mean(dim=1, keepdim=True)
-        error, weights = _ridge(rows[:, :-1], rows[:, -1])
-        # The forecast also adds the input's mean back.
-        weights = weights + (1 - weights.sum()) / len(weights)
-        return cls(noise=error / roughness, weights=weights)
+    def of(
+        cls, sample: Window, windows: int, bounded: bool = False, validation: Window | None = None
+    ) -> "Profile":
+        levels = sample.target.detach().mean(dim=1)
+        spread = _root_mean_square(levels - levels.mean(dim=0))
+        if validation is not None:
+            distance = _root_mean_square(validation.target.mean(dim=1) - levels.mean(dim=0))
+            spread = max(spread, distance / 2)
+        noise, weights = _linear_forecast(sample)
+        has_covariates = sample.covariates is not None
+        return cls(windows, spread, noise, weights, has_covariates, sample.probabilistic, bounded)
 
     def limit_input_change(self, window: Window) -> Window:
         """Shrink changes to the input until they cannot widen a likelihood's intervals much."""
@@ -61,6 +69,33 @@ class Profile:
 
 def _at_most(allowed: Tensor, size: Tensor) -> Tensor:
     return (allowed / size.clamp_min(1e-30)).clamp_max(1)
+
+
+def _root_mean_square(values: Tensor) -> float:
+    return float(values.square().mean().sqrt())
+
+
+def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
+    """Forecast one step, with one set of weights for all channels; return its error and them."""
+    # After a gap the first label is not the next step, so the last input stands in for it.
+    end = sample.input_end + (sample.gap == 0)
+    count, _, channels = sample.target.shape
+    picked = torch.arange(0, count * channels, -(-count * channels // MAX_ROWS))
+    row, channel = picked // channels, picked % channels
+    roughness = _root_mean_square(sample.roughness()[row, 0, channel])
+    if roughness == 0:
+        return 0.0, torch.ones(1)
+    steps = sample.target.detach()[row, max(0, end - MAX_LAGS - 1) : end, channel].cpu().double()
+    steps = steps - steps[:, :-1].mean(dim=1, keepdim=True)
+    inputs, lags = steps[:, :-1], steps.shape[1] - 1
+    if sample.covariates is not None:
+        # What covariates explain, such as a promotion's spike, is not noise.
+        recent = max(1, min(end, MAX_LAGS // 2 // sample.covariates.shape[2]))
+        known = sample.covariates[row, end - recent : end, :MAX_LAGS].flatten(1).to(inputs)
+        inputs = torch.cat([inputs, known - known.mean(dim=0)], dim=1)
+    error, weights = _ridge(inputs, steps[:, -1])
+    # The forecast also adds the input's mean back.
+    return error / roughness, weights[:lags] + (1 - weights[:lags].sum()) / lags
 
 
 def _ridge(inputs: Tensor, labels: Tensor) -> tuple[float, Tensor]:

@@ -110,6 +110,16 @@ class BatchSource(Dataset[int]):
         np.random.set_state(state)  # noqa: NPY002
         return batch
 
+    def sample_of(self, later: TorchTrainingDataset | None) -> RangedBatch | None:
+        """Sample a validation set in these series' ranges, if it continues the same series."""
+        if not self.is_darts or later is None or type(later) is not type(self.dataset):
+            return None
+        if len(later.series) != len(self.dataset.series):
+            return None
+        source = BatchSource(later, self.collate_samples)
+        source.cache, source.ranges = None, self.ranges
+        return source.sample()
+
     def covariate_names(self) -> tuple[str, ...]:
         groups = (getattr(self.dataset, f"{kind}_covariates", None) for kind in ("past", "future"))
         return tuple(name for group in groups if group is not None for name in group[0].components)

@@ -11,11 +11,11 @@ from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, To
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.serialization import add_safe_globals
 
-from darts_cz.augmenters import Augmenter, NoAugmentation, parse
+from darts_cz.augmenters import Augmenter, Auto, NoAugmentation, parse
 from darts_cz.augmenters.base import watch_catalogue
 from darts_cz.augmenters.profile import Profile
 from darts_cz.training.data import BatchSource, RangedDataModule, check_validation_set
-from darts_cz.training.likelihoods import check_likelihood
+from darts_cz.training.likelihoods import check_likelihood, is_bounded
 from darts_cz.training.step import Step, attach, detach
 from darts_cz.training.windows import Layout
 
@@ -105,7 +105,7 @@ class AugmentMixin(DartsModel):
         check_validation_set(val_dataset)
         collate = (kwargs.get("dataloader_kwargs") or {}).get("collate_fn")
         source = BatchSource(train_dataset, collate)
-        step = self._plan_step(source)
+        step = self._plan_step(source, val_dataset)
         params = super()._setup_for_train(train_dataset, val_dataset, **kwargs)
         params["datamodule"] = RangedDataModule.replacing(params["datamodule"], source)
         attach(step, params["model"], params["trainer"])
@@ -132,7 +132,7 @@ class AugmentMixin(DartsModel):
             params["trainer"] = self.trainer = self._init_trainer(self.trainer_params | alone)
         return params
 
-    def _plan_step(self, source: BatchSource) -> Step:
+    def _plan_step(self, source: BatchSource, val_dataset: TorchTrainingDataset | None) -> Step:
         augmenter = self.augment or NoAugmentation()
         layout = Layout(
             shift=self._label_shift(source.dataset),
@@ -141,7 +141,16 @@ class AugmentMixin(DartsModel):
             may_hold_nan=source.may_hold_nan,
         )
         _check_exempt(augmenter, layout.covariate_names)
-        profile = Profile.of(layout.window(source.sample())) if layout.probabilistic else None
+        profile = None
+        if layout.probabilistic or any(isinstance(part, Auto) for part in augmenter.walk()):
+            later = source.sample_of(val_dataset)
+            profile = Profile.of(
+                layout.window(source.sample()),
+                len(source),
+                is_bounded(self.likelihood),
+                validation=None if later is None else layout.window(later),
+            )
+            augmenter = augmenter.resolve(profile)
         if self.load_ckpt_path is None or self._augment_seed is None:
             # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.
             self._augment_seed = torch.initial_seed()

@@ -48,18 +48,24 @@ def checked_values(
             continue
         series = sequence[index]
         rows = slice(None) if argument == "series" else rows_within(series, target, last)
-        values = series.all_values(copy=False)[rows]
-        if not np.isfinite(values).all():
-            step, channel, _ = np.argwhere(~np.isfinite(values))[0]
-            name = role + argument + (f"[{index}]" if len(sequence) > 1 else "")
-            raise ValueError(
-                f"{name} holds NaN or infinite values, the first in component "
-                f"{series.components[channel]!r} at {series.time_index[rows][step]}. Fill them "
-                "first, for example with darts.utils.missing_values.fill_missing_values."
-            )
+        name = role + argument + (f"[{index}]" if len(sequence) > 1 else "")
+        values = check_finite(series, name, rows)
         if not len(values):
-            raise ValueError(f"{role}{argument}[{index}] does not cover the times of its series.")
+            raise ValueError(f"{name} does not cover the times of its series.")
         yield values
+
+
+def check_finite(series: TimeSeries, name: str, rows: slice = slice(None)) -> NDArray:
+    """Return the values in `rows`, or raise an error that says where the first bad one is."""
+    values = series.all_values(copy=False)[rows]
+    if not np.isfinite(values).all():
+        step, channel, _ = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(
+            f"{name} holds NaN or infinite values, the first in component "
+            f"{series.components[channel]!r} at {series.time_index[rows][step]}. Fill them "
+            "first, for example with darts.utils.missing_values.fill_missing_values."
+        )
+    return values
 
 
 def rows_within(series: TimeSeries, target: TimeSeries, last: int = -1) -> slice:

@@ -33,7 +33,7 @@ class Step:
             with full_precision(batch.past_target):
                 real = self.layout.window(batch)
                 moved, _ = self.augmenter.apply(real, generator)
-                if self.profile is not None:
+                if self.profile is not None and real.probabilistic:
                     moved = self.profile.limit_input_change(moved)
                 batch = changed_batch(batch, real, moved)
         return type(module).training_step(module, batch, batch_idx)

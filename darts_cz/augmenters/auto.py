@@ -1,0 +1,65 @@
+"""`auto`: a fixed mixture, with strengths read from the training data."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from torch import Generator
+
+from darts_cz.augmenters.affine import LevelJitter, ScaleJitter, SignFlip
+from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.combinators import Chain
+from darts_cz.augmenters.mixing import Mixup
+from darts_cz.augmenters.noise import GaussianNoise, RandomWalk
+from darts_cz.augmenters.profile import Profile
+from darts_cz.augmenters.settings import Between, Search
+from darts_cz.augmenters.window import Transform, Window
+
+# Up to this many training windows, the mixture is at full strength. See docs/auto.md.
+SCARCE = 120
+# One batch of a plain loop does not tell how much data there is.
+ASSUMED_WINDOWS = 500
+NEGLIGIBLE = 0.01
+
+
+@dataclass(frozen=True)
+class Auto(Augmenter):
+    """Chooses a mixture from the amount of data, its noise, and how far its level wanders.
+
+    A fitted model's `chosen_augment` tells what it became.
+
+    Parameters
+    ----------
+    strength
+        Multiplies every size in the mixture.
+    """
+
+    reads_time = True
+
+    strength: Annotated[float, Between(0, 10), Search(0.25, 2.0, log=True)] = 1.0
+
+    def resolve(self, profile: Profile) -> Augmenter:
+        scarcity = min(1.0, (SCARCE / profile.windows) ** 0.5)
+        size = self.strength * scarcity
+        # Blends and mirror images help the shortest series, and harm long clean ones.
+        chance = min(1.0, self.strength * scarcity**3)
+        noise = size * profile.noise
+        # Those would move covariates too, and flatten any curved effect that they have.
+        reshapes = not profile.has_covariates and not profile.bounded
+        point = not profile.probabilistic
+        level = 2 * self.strength * scarcity**0.5 * profile.level_spread
+        options = [
+            (reshapes * chance, lambda p: Mixup(alpha=1.0, p=p)),
+            (reshapes * point * 0.1 * chance, lambda p: SignFlip(p=p)),
+            (reshapes * 0.25 * size, ScaleJitter),
+            ((not profile.bounded) * level, LevelJitter),
+            (point * 0.35 * noise, lambda scale: RandomWalk(scale, relative=True)),
+            (0.85 * noise, lambda scale: GaussianNoise(scale, relative=True)),
+        ]
+        parts = [make(float(f"{value:.2g}")) for value, make in options if value >= NEGLIGIBLE]
+        if parts and (self.p < 1 or self.exempt):
+            return Chain(*parts, p=self.p, exempt=self.exempt)
+        return Chain.of(*parts)
+
+    def draw(self, window: Window, generator: Generator | None) -> Transform:
+        mixture = Auto(self.strength).resolve(Profile.of(window, ASSUMED_WINDOWS))
+        return mixture.apply(window, generator)[1]
