@@ -2,6 +2,7 @@ from . import augmenters as augmenters
 from . import functional as functional
 from . import models as models
 from .augmenters import Augmenter as Augmenter
+from .augmenters import Auto as Auto
 from .augmenters import Between as Between
 from .augmenters import Chain as Chain
 from .augmenters import CMixup as CMixup
@@ -26,6 +27,10 @@ from .augmenters import Trend as Trend
 from .augmenters import UniformNoise as UniformNoise
 from .augmenters import Window as Window
 from .augmenters import parse as parse
+from .evaluation.compare import compare as compare
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.tune import Study as Study
+from .evaluation.tune import tune as tune
 from .models import BlockRNNModel as BlockRNNModel
 from .models import DLinearModel as DLinearModel
 from .models import NBEATSModel as NBEATSModel

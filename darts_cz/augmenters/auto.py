@@ -1,5 +1,6 @@
 """`auto`: a fixed mixture, with strengths read from the training data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -47,7 +48,7 @@ class Auto(Augmenter):
         reshapes = not profile.has_covariates and not profile.bounded
         point = not profile.probabilistic
         level = 2 * self.strength * scarcity**0.5 * profile.level_spread
-        options = [
+        options: list[tuple[float, Callable[[float], Augmenter]]] = [
             (reshapes * chance, lambda p: Mixup(alpha=1.0, p=p)),
             (reshapes * point * 0.1 * chance, lambda p: SignFlip(p=p)),
             (reshapes * 0.25 * size, ScaleJitter),

@@ -61,10 +61,8 @@ def test_text_is_never_evaluated():
     assert not Path("made").exists()
 
 
-TOKENS = [
-    *"cz one_of chain noise none ( ( ) ) + , = p= alpha= 1 .5 - ' [ ] { } * ** \\".split(),
-    "\0",
-]
+WORDS = ["cz", "one_of", "chain", "noise", "none", "p=", "alpha=", ".5", "**"]
+TOKENS = [*WORDS, *"(())+,=1-'[]{}*\\\0"]
 
 
 @settings(max_examples=1500)

@@ -1,0 +1,1 @@
+"""Does it help on my data? Comparing, tuning, and showing the answer."""

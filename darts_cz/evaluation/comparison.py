@@ -1,0 +1,209 @@
+"""The answer that `compare` gives."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import gmean
+
+from darts_cz.evaluation import plots, report
+from darts_cz.evaluation.experiment import Experiment
+from darts_cz.evaluation.runner import Failure
+from darts_cz.evaluation.scoring import Score
+from darts_cz.evaluation.statistics import Ratio, mean_error, paired_ratio
+from darts_cz.files import write_atomically
+
+NAIVE = "seasonal naive"
+NAMED_AT_MOST = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Every candidate's fits on the same seeds.
+
+    Attributes
+    ----------
+    results
+        Each fit's score or failure, by the candidate's text form and the seed. `"none"` is first.
+    naive, season
+        The seasonal-naive forecast's score, and the period that it repeats.
+    """
+
+    experiment: Experiment
+    results: dict[str, dict[int, Score | Failure]]
+    naive: Score
+    season: int
+
+    def table(self) -> pd.DataFrame:
+        """One row for each candidate, "none" first and the seasonal-naive forecast last.
+
+        `error` is in the data's units, `ratio` is over the error of "none", `ci_low` and `ci_high`
+        bound that ratio, and `seconds` is the mean time of a fit with its backtest.
+        """
+        return self._table.copy()
+
+    def scores(self) -> pd.DataFrame:
+        """The error of every forecast: one row for each fit, series, component and start."""
+        real = self.experiment.real
+        frames = []
+        for row, index in enumerate(self.experiment.scored):
+            series = real.series[index]
+            starts = self.naive.starts[row][np.isfinite(self.naive.starts[row])].astype(int)
+            units = slice(row * series.width, (row + 1) * series.width)
+            fits = [
+                (name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()
+            ]
+            losses = np.stack([score.losses[units, : len(starts)] for _, _, score in fits])
+            fit, component, origin = np.indices(losses.shape).reshape(3, -1)
+            columns = {
+                "augment": np.array([name for name, _, _ in fits])[fit],
+                "seed": pd.array([seed for _, seed, _ in fits], dtype="Int64")[fit],
+                "series": real.names[index],
+                "component": series.components[component],
+                "start": series.time_index[starts[origin]],
+                "error": losses.ravel(),
+            }
+            frames.append(pd.DataFrame(columns))
+        return pd.concat(frames, ignore_index=True)
+
+    def fits(self, name: str) -> dict[int | None, Score]:
+        """A candidate's fits that finished, by seed."""
+        if name == NAIVE:
+            return {None: self.naive}
+        return {seed: fit for seed, fit in self.results[name].items() if isinstance(fit, Score)}
+
+    @property
+    def failures(self) -> dict[tuple[str, int], str]:
+        """Why each fit that failed or diverged did, by candidate and seed."""
+        return {
+            (name, seed): fit.reason
+            for name, fits in self.results.items()
+            for seed, fit in fits.items()
+            if isinstance(fit, Failure)
+        }
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each series that was not scored was left out, by name."""
+        return self.experiment.skipped
+
+    def answer(self) -> str:
+        """The table's conclusion, in a sentence or two."""
+        tried = self._table.drop(["none", NAIVE])
+        better = tried[tried.verdict == "better"]
+        if len(better):
+            best = better.sort_values("ratio").iloc[0]
+            text = f"{best.name} helps: it lowers the error by {1 - best.ratio:.0%}."
+        elif len(tried) and (tried.verdict == "worse").all():
+            text = "Augmentation does harm here: every candidate raises the error."
+        else:
+            text = "No candidate is clearly better than none."
+        if self._table.error.idxmin() == NAIVE:
+            text += " The seasonal-naive forecast has a lower error than any of the networks."
+        return text
+
+    def notes(self) -> list[str]:
+        """What the table assumes, and what it leaves out."""
+        return list(self._notes())
+
+    def plot(self) -> plots.NotebookFigure:
+        """Draw each candidate's ratio with its interval."""
+        return plots.ratios(self._table)
+
+    def plot_forecasts(self) -> plots.NotebookFigure:
+        """Draw the forecasts against the truth, for the first few series."""
+        tried = self._table.drop(["none", NAIVE]).error.dropna().nsmallest(2)
+        lines = {
+            name: np.mean([fit.shown for fit in self.fits(name).values()], axis=0)
+            for name in ["none", *tried.index]
+        }
+        return plots.forecasts(self.experiment, self.naive.starts[:, 0].astype(int), lines)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return a self-contained report, and write it to `path` if one is given."""
+        page = report.page(self, [self.plot(), self.plot_forecasts()])
+        if path is not None:
+            write_atomically(path, page.encode())
+        return page
+
+    def __repr__(self) -> str:
+        table = report.rounded(self._table).to_string(index_names=False)
+        return "\n".join([table, "", self.answer(), "", *self.notes()])
+
+    def _repr_html_(self) -> str:
+        return report.summary(self)
+
+    @cached_property
+    def _usable(self) -> NDArray:
+        """The units with a ratio: those where "none" has an error at all."""
+        losses = np.stack([fit.losses for fit in self.fits("none").values()])
+        return np.nansum(losses, axis=(0, 2)) > 0
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        rows = {name: self._row(name) for name in [*self.results, NAIVE]}
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("augment")
+        columns = ["error", "ratio", "ci_low", "ci_high", "verdict", "coverage", "width", "seconds"]
+        unused = [] if self.experiment.scorer.interval else ["coverage", "width"]
+        return table.reindex(columns=columns).drop(columns=unused)
+
+    def _row(self, name: str) -> dict[str, float | str]:
+        plain = self.fits("none")
+        own = dict.fromkeys(plain, self.naive) if name == NAIVE else self.fits(name)
+        seeds = [seed for seed in plain if seed in own]
+        if not seeds or not self._usable.any():
+            return {"verdict": "unclear"}
+        losses, baseline = (
+            np.stack([fits[seed].losses[self._usable] for seed in seeds]) for fits in (own, plain)
+        )
+        if name == "none":
+            ratio = Ratio(1.0, 1.0, 1.0)
+        else:
+            overlap = self.experiment.horizon / self.experiment.stride
+            comparisons = 1 if name == NAIVE else len(self.results) - 1
+            ratio = paired_ratio(losses, baseline, overlap, comparisons)
+        # The seeds that failed might have been the bad ones.
+        incomplete = len(seeds) < len(plain) and ratio.verdict == "better"
+        width = np.mean([own[seed].width for seed in seeds], axis=0)
+        return {
+            "error": mean_error(losses, baseline),
+            "ratio": ratio.ratio,
+            "ci_low": ratio.low,
+            "ci_high": ratio.high,
+            "verdict": "unclear" if incomplete else ratio.verdict,
+            "coverage": float(np.mean([own[seed].coverage for seed in seeds])),
+            "width": float(gmean(width[width > 0])) if (width > 0).any() else 0.0,
+            "seconds": float(np.mean([own[seed].seconds for seed in seeds])),
+        }
+
+    def _notes(self) -> Iterator[str]:
+        experiment = self.experiment
+        seeds, origins = len(self.results["none"]), self.naive.starts.shape[1]
+        yield (
+            f"Error: {experiment.scorer.name} at horizon {experiment.horizon}, from up to "
+            f"{origins} origins after the split, with no refit. Seeds: {seeds}."
+        )
+        if len(self._usable) > 1:
+            yield f"It is the geometric mean over {self._usable.sum()} series or components."
+        if not self._usable.all():
+            yield f"{(~self._usable).sum()} with no error to compare against are left out."
+        if seeds < 2 or origins < 2:
+            yield "A verdict needs two seeds and two origins or more: add seeds, or split earlier."
+        else:
+            yield "The 95% intervals cover the seeds and the test period, and all candidates."
+        if interval := experiment.scorer.interval:
+            yield f"Coverage and width are those of the {interval[1] - interval[0]:.0%} interval."
+        yield experiment.scaling.description
+        if experiment.recipe.needs_validation:
+            yield "The end of the training part is held out as the validation set."
+        yield f"The seasonal-naive forecast has period {self.season}."
+        reasons = [f"{name} {reason}" for name, reason in self.skipped.items()]
+        yield from (f"Not scored: {reason}." for reason in reasons[:NAMED_AT_MOST])
+        if unnamed := list(self.skipped)[NAMED_AT_MOST:]:
+            yield f"Also too short to score: {', '.join(unnamed)}."
+        for (name, seed), reason in self.failures.items():
+            yield f"Failed: {name} with seed {seed}: {reason}"

@@ -1,0 +1,127 @@
+"""A user's series with their covariates: checking them, and cutting them in time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from numbers import Integral
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from darts import TimeSeries
+
+from darts_cz.training.ranges import check_finite
+
+Many: TypeAlias = TimeSeries | Sequence[TimeSeries]
+Split = float | int | str | date | Sequence[float | int | str | date]
+
+
+@dataclass(frozen=True)
+class Data:
+    """Lists with one entry for each series, under the names that Darts' `fit` takes."""
+
+    names: list[str]
+    series: list[TimeSeries]
+    past_covariates: list[TimeSeries] | None = None
+    future_covariates: list[TimeSeries] | None = None
+    sample_weight: list[TimeSeries] | str | None = None
+
+    @classmethod
+    def of(cls, series: Many, names: Sequence[str] | None = None, **companions: Any) -> Self:
+        targets = _as_list(series, "series")
+        if names is None:
+            names = (
+                ["series"] if len(targets) == 1 else [f"series[{i}]" for i in range(len(targets))]
+            )
+        if len(set(names)) != len(targets):
+            raise ValueError(
+                f"names must hold {len(targets)} different names, one for each series."
+            )
+        for name, target in zip(names, targets, strict=True):
+            check_finite(target, name)
+            if target.width != targets[0].width:
+                raise ValueError(f"{name} has {target.width} components, unlike {names[0]}.")
+        for argument, given in companions.items():
+            if isinstance(given, TimeSeries):
+                companions[argument] = [given] * len(targets)
+            elif not isinstance(given, str | None):
+                companions[argument] = _as_list(given, argument)
+                if len(given) != len(targets):
+                    raise ValueError(
+                        f"{argument} must be one series or {len(targets)}, like series."
+                    )
+        return cls(list(names), targets, **companions)
+
+    @property
+    def covariates(self) -> dict[str, list[TimeSeries]]:
+        both = {
+            "past_covariates": self.past_covariates,
+            "future_covariates": self.future_covariates,
+        }
+        return {argument: given for argument, given in both.items() if given is not None}
+
+    def take(self, indices: Sequence[int]) -> Self:
+        lists = {name: given for name, given in vars(self).items() if isinstance(given, list)}
+        return replace(self, **{name: [given[i] for i in indices] for name, given in lists.items()})
+
+    def head(self, lengths: Sequence[int]) -> Self:
+        """Keep each series' first steps, and nothing later from anything that goes with it."""
+        ends = [series.time_index[n - 1] for series, n in zip(self.series, lengths, strict=True)]
+        cut: dict[str, Any] = {
+            argument: [_until(s, end, argument) for s, end in zip(given, ends, strict=True)]
+            for argument, given in vars(self).items()
+            if isinstance(given, list) and argument != "names"
+        }
+        return replace(self, **cut)
+
+    def before(self, split: Split) -> Self:
+        """Keep what comes before the split, of the series that have begun by then."""
+        lengths = self.lengths_before(split)
+        begun = [index for index, length in enumerate(lengths) if length]
+        if not begun:
+            raise ValueError(f"No series has a step before split={split!r}.")
+        return self.take(begun).head([lengths[index] for index in begun])
+
+    def lengths_before(self, split: Split) -> list[int]:
+        """Count each series' steps before the split.
+
+        Dated series share one split, or a model could learn one's test period from another.
+        """
+        indices = [series.time_index for series in self.series]
+        if isinstance(split, Sequence) and not isinstance(split, str):
+            if len(split) != len(indices):
+                raise ValueError(f"split must be one value or {len(indices)}, one for each series.")
+            return [_steps_before(index, one) for index, one in zip(indices, split, strict=True)]
+        if isinstance(split, float) and 0 < split < 1 and isinstance(indices[0], pd.DatetimeIndex):
+            pooled = np.sort(np.concatenate(indices))
+            split = pd.Timestamp(pooled[int(split * len(pooled))])
+        return [_steps_before(index, split) for index in indices]
+
+
+def _steps_before(index: Any, split: Any) -> int:
+    if isinstance(split, float) and 0 < split <= 1:
+        return int(split * len(index))
+    if isinstance(split, Integral) and not isinstance(split, bool):
+        return len(range(len(index))[: int(split)])
+    if isinstance(split, str | date) and isinstance(index, pd.DatetimeIndex):
+        return int(index.searchsorted(pd.Timestamp(split)))
+    raise ValueError(
+        "split must be a share between 0 and 1, a number of steps, or for dated series the first "
+        f"date to test on, got {split!r}."
+    )
+
+
+def _until(series: TimeSeries, end: Any, argument: str) -> TimeSeries:
+    if steps := int(series.time_index.searchsorted(end, side="right")):
+        return series[:steps]
+    raise ValueError(f"{argument} starts at {series.start_time()}, after the training part ends.")
+
+
+def _as_list(given: Many, argument: str) -> list[TimeSeries]:
+    many = list(given) if isinstance(given, Sequence) else [given]
+    if not many or not all(isinstance(series, TimeSeries) for series in many):
+        raise ValueError(
+            f"{argument} must be a Darts TimeSeries or a list of them, got {type(given).__name__}. "
+            "TimeSeries.from_dataframe makes one from a table."
+        )
+    return many

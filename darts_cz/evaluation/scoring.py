@@ -1,0 +1,155 @@
+"""Scores rolling forecasts with Darts' backtest, in the data's units."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from darts import TimeSeries, metrics
+from darts.models import NaiveMean
+from numpy.typing import NDArray
+
+QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """One series' forecasts: the step at which each starts, and `(origins, horizon, components,
+    samples)` values."""
+
+    starts: NDArray
+    values: NDArray
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one fit did. A unit is one component of one series; NaN pads the shorter ones.
+
+    Attributes
+    ----------
+    losses
+        `(units, origins)`.
+    starts
+        `(series, origins)`: the step at which each forecast starts.
+    shown
+        `(first few units, steps)`: point forecasts end to end, from the first start, for plots.
+    coverage, width
+        `(units,)` for the outermost quantiles' interval, or NaN for a point forecast.
+    """
+
+    losses: NDArray
+    starts: NDArray
+    shown: NDArray
+    coverage: NDArray
+    width: NDArray
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scorer:
+    metric: Callable[..., Any]
+    quantiles: tuple[float, ...]
+
+    @classmethod
+    def of(cls, metric: Callable[..., Any] | None, likelihood: Any) -> "Scorer":
+        if metric is metrics.r2_score or not (metric is None or callable(metric)):
+            raise ValueError(
+                f"metric must be an error, where lower is better, such as darts.metrics.mae, "
+                f"got {metric!r}."
+            )
+        if likelihood is None:
+            return cls(metric or metrics.rmse, ())
+        # A quantile model's samples stop at its own quantiles.
+        own = tuple(getattr(likelihood, "quantiles", QUANTILES))
+        inner = tuple(q for q in own if QUANTILES[0] <= q <= QUANTILES[-1])
+        return cls(metric or metrics.mql, inner if len(inner) > 1 else own)
+
+    @property
+    def name(self) -> str:
+        own_name = getattr(self.metric, "__name__", "error")
+        return "pinball loss" if self.metric is metrics.mql else own_name
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return (self.quantiles[0], self.quantiles[-1]) if len(self.quantiles) > 1 else None
+
+    def score(self, pairs: Iterable[tuple[TimeSeries, Forecasts]]) -> Score:
+        losses: list[NDArray] = []
+        shown: list[NDArray] = []
+        coverage: list[float] = []
+        width: list[float] = []
+        starts = []
+        for truth, forecasts in pairs:
+            backtest = _backtester(truth, forecasts)
+            pinball = (
+                {"q": list(self.quantiles)} if self.metric is metrics.mql and self.quantiles else {}
+            )
+            errors = backtest(self.metric, **pinball)
+            if (errors < 0).any() or np.isinf(errors).any():
+                raise ValueError(f"The metric {self.name} is negative or infinite on this data.")
+            losses.extend(errors)
+            starts.append(forecasts.starts)
+            shown += _end_to_end(forecasts, SHOWN - len(shown))
+            for values, metric in ((coverage, metrics.mic), (width, metrics.miw)):
+                if self.interval:
+                    values += list(backtest(metric, q_interval=self.interval).mean(axis=1))
+                else:
+                    values += [np.nan] * truth.width
+        return Score(_pad(losses), _pad(starts), _pad(shown), np.array(coverage), np.array(width))
+
+
+def _backtester(truth: TimeSeries, forecasts: Forecasts) -> Callable[..., NDArray]:
+    """Return a function from a metric to its `(components, origins)` values."""
+    times, horizon = truth.time_index, forecasts.values.shape[1]
+    series = [
+        TimeSeries(times[start : start + horizon], values, components=truth.components, copy=False)
+        for start, values in zip(forecasts.starts, forecasts.values, strict=True)
+    ]
+
+    def backtest(metric: Callable[..., Any], **options: Any) -> NDArray:
+        def errors(actual: TimeSeries, predicted: list[TimeSeries]) -> NDArray:
+            # The forecasts are given, so any model serves to run the backtest.
+            return NaiveMean().backtest(
+                actual,
+                historical_forecasts=predicted,
+                metric=metric,
+                metric_kwargs=options,
+                reduction=None,
+            )
+
+        if truth.width == 1:
+            values = errors(truth, series)
+        elif "component_reduction" in inspect.signature(metric).parameters:
+            options["component_reduction"] = None
+            values = errors(truth, series)
+            if "q" not in options and np.ndim(values) > 2:
+                values = np.moveaxis(values, -1, 1)  # A metric for each step, such as `ae`.
+        else:
+            values = np.stack(
+                [errors(truth[c], [s[c] for s in series]) for c in truth.components], 1
+            )
+        return np.reshape(values, (len(series), truth.width, -1)).mean(axis=2).T
+
+    return backtest
+
+
+def _end_to_end(forecasts: Forecasts, count: int) -> list[NDArray]:
+    if count <= 0:
+        return []
+    offsets, horizon = forecasts.starts - forecasts.starts[0], forecasts.values.shape[1]
+    lines = np.full((offsets[-1] + horizon, min(count, forecasts.values.shape[2])), np.nan)
+    free = 0
+    for offset, values in zip(offsets, forecasts.values, strict=True):
+        if offset >= free:
+            free = offset + horizon
+            lines[offset:free] = np.median(values[:, :count], axis=2)
+    return list(lines.T)
+
+
+def _pad(rows: list[NDArray]) -> NDArray:
+    padded = np.full((len(rows), max(map(len, rows))), np.nan)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return padded

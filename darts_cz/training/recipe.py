@@ -1,0 +1,100 @@
+"""Quiet copies of a user's model, which share none of its folders, logs or checkpoints."""
+
+import copy
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import torch
+from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
+from pytorch_lightning import callbacks
+
+from darts_cz.augmenters import Augmenter
+from darts_cz.training.mixin import AugmentMixin
+
+OWN_TO_A_MODEL = {
+    "augment",
+    "force_reset",
+    "log_tensorboard",
+    "model_name",
+    "random_state",
+    "save_checkpoints",
+    "work_dir",
+}
+REPORTING_OPTIONS = {
+    "default_root_dir",
+    "detect_anomaly",
+    "devices",
+    "log_every_n_steps",
+    "num_nodes",
+    "num_sanity_val_steps",
+    "profiler",
+    "strategy",
+}
+REPORTING_CALLBACKS = (
+    callbacks.Checkpoint,
+    callbacks.DeviceStatsMonitor,
+    callbacks.LearningRateMonitor,
+    callbacks.ModelSummary,
+    callbacks.ProgressBar,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model's class, and the settings that decide what it learns."""
+
+    model_class: type
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: TorchForecastingModel) -> "Recipe":
+        if not isinstance(model, TorchForecastingModel) or not model._requires_training:
+            raise ValueError(
+                "model must be a Darts torch model that trains, such as "
+                f"NBEATSModel(input_chunk_length=24, output_chunk_length=6), got {model!r}."
+            )
+        settings = {k: v for k, v in model.model_params.items() if k not in OWN_TO_A_MODEL}
+        given = settings.get("pl_trainer_kwargs") or {}
+        trainer = {name: value for name, value in given.items() if name not in REPORTING_OPTIONS}
+        kept = [c for c in given.get("callbacks") or [] if not isinstance(c, REPORTING_CALLBACKS)]
+        settings["pl_trainer_kwargs"] = trainer | {
+            "callbacks": kept,
+            "devices": given["devices"][:1] if isinstance(given.get("devices"), list) else 1,
+            "logger": False,
+            "enable_checkpointing": False,
+            "enable_model_summary": False,
+            "enable_progress_bar": False,
+            # Logging the loss is a fifth of a small model's step, so skip it if nothing reads it.
+            "barebones": not kept and settings.get("lr_scheduler_cls") is None,
+        }
+        return cls(type(model), copy.deepcopy(settings))
+
+    @property
+    def needs_validation(self) -> bool:
+        """Whether early stopping or a scheduler watches a validation set."""
+        watchers = self.settings["pl_trainer_kwargs"]["callbacks"]
+        watched = [getattr(watcher, "monitor", None) for watcher in watchers]
+        if self.settings.get("lr_scheduler_cls") is torch.optim.lr_scheduler.ReduceLROnPlateau:
+            scheduler = self.settings.get("lr_scheduler_kwargs") or {}
+            watched.append(scheduler.get("monitor", "val_loss"))
+        return any(str(name).startswith("val") for name in watched)
+
+    @property
+    def uses_gpu(self) -> bool:
+        on_cpu = self.settings["pl_trainer_kwargs"].get("accelerator") == "cpu"
+        return not on_cpu and (torch.cuda.is_available() or torch.backends.mps.is_available())
+
+    def build(self, augment: Augmenter | str | None, seed: int) -> Any:
+        """Make an untrained model. With or without an augmenter, it has the same optimiser."""
+        settings = copy.deepcopy(self.settings)
+        model = _with_mixin(self.model_class)(**settings, augment=augment, random_state=seed)
+        model._fits_as_if_augmented = True
+        return model
+
+
+@cache
+def _with_mixin(model_class: type) -> type:
+    if issubclass(model_class, AugmentMixin):
+        return model_class
+    return type(model_class.__name__, (AugmentMixin, model_class), {})
