@@ -1,0 +1,107 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+MODELS = (
+    "nbeats",
+    "nhits",
+    "tcn",
+    "rnn",
+    "blockrnn",
+    "transformer",
+    "tft",
+    "dlinear",
+    "nlinear",
+    "tide",
+    "tsmixer",
+)
+COUNT = click.IntRange(min=1)
+TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def output_option(name: str, description: str) -> Decorator:
+    def check(context: click.Context, _: object, path: Path | None) -> Path | None:
+        # Found now, not after the training.
+        if path is not None and not path.resolve().parent.is_dir():
+            raise click.BadParameter(f"the folder {path.parent} does not exist.")
+        return path
+
+    kind = click.Path(dir_okay=False, writable=True, path_type=Path)
+    return click.option(name, type=kind, callback=check, help=description)
+
+
+def _quantiles(context: click.Context, _: object, given: tuple[str, ...]) -> tuple[float, ...]:
+    share: click.ParamType = click.FloatRange(0.001, 0.999)
+    words = ",".join(given).replace(",", " ").split()
+    return tuple(sorted({round(share.convert(word, None, context), 3) for word in words}))
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _columns(flag: str, name: str, description: str) -> Decorator:
+    return click.option(flag, name, multiple=True, metavar="COLUMN", help=description)
+
+
+table_options = _together(
+    click.option("--time", metavar="COLUMN", help="The column of dates."),
+    _columns("--target", "targets", "A column to forecast. Repeatable."),
+    _columns("--id", "ids", "A column that tells series apart. Repeatable."),
+    _columns("--past-covariate", "past_covariates", "A column known up to now. Repeatable."),
+    _columns("--future-covariate", "future_covariates", "A column known ahead. Repeatable."),
+    click.option("--freq", help="The length of a step, such as h, D, B, W, M or Q."),
+    click.option("--fill", type=click.Choice(["zero", "interpolate"]), help="Fill missing dates."),
+    click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+window_options = _together(
+    click.option("--horizon", type=COUNT, help="How many steps to forecast."),
+    click.option("--input-length", type=COUNT, help="How many steps the model looks back."),
+)
+model_options = _together(
+    window_options,
+    click.option(
+        "--model",
+        type=click.Choice(MODELS, case_sensitive=False),
+        help="[default: nbeats, or tide with future covariates]",
+    ),
+    click.option("--epochs", type=COUNT, help="[default: about 1,000 training steps]"),
+    click.option(
+        "--quantiles",
+        multiple=True,
+        callback=_quantiles,
+        metavar="Q,Q",
+        help="Forecast these quantiles too, such as 0.1,0.9.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+)
+backtest_options = _together(
+    click.option(
+        "--split",
+        type=click.FloatRange(0, 1, min_open=True),
+        default=0.8,
+        show_default=True,
+        help="The share of the data before the test period.",
+    ),
+    click.option("--stride", type=COUNT, help="The steps between test forecasts."),
+    click.option("--metric", type=click.Choice(["rmse", "mae", "mse", "smape", "mase"])),
+    click.option("--jobs", type=COUNT, help="How many fits run at once. [default: every core]"),
+    click.option(
+        "--cache",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="A folder that keeps finished fits, so that a rerun resumes.",
+    ),
+)

@@ -1,0 +1,30 @@
+"""The user's table, or the built-in series."""
+
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from darts_cz.cli.table import Layout, Table, read_table
+
+
+def load_table(flags: dict[str, Any]) -> Table:
+    if flags["file"] is None:
+        table = _built_in()
+    else:
+        layout = Layout(**{field.name: flags[field.name] for field in fields(Layout)})
+        table = read_table(flags["file"], layout)
+    for note in table.notes:
+        click.echo(note, err=True)
+    return table
+
+
+def _built_in() -> Table:
+    from statsmodels.datasets import elec_equip
+
+    frame = elec_equip.load().data.set_axis(["turnover"], axis="columns").asfreq("MS")
+    note = (
+        "No file given: using the euro area's turnover index for electrical equipment, monthly "
+        "from 1995 to 2016 (Eurostat, via statsmodels)."
+    )
+    return Table({(): frame}, Layout(time="month", targets=("turnover",)), [note])

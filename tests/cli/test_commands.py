@@ -1,0 +1,138 @@
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from darts_cz.cli import main
+from darts_cz.cli.options import MODELS
+
+QUICK = ("--epochs", "2")
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return result
+
+
+def forecast(*arguments):
+    return pd.read_csv(io.StringIO(run("forecast", "in.csv", *arguments).stdout))
+
+
+def sales(rows=72, level=1000):
+    dates = pd.date_range("2019-01-01", periods=rows, freq="MS")
+    season = 1 + 0.2 * np.sin(2 * np.pi * dates.month / 12)
+    return pd.DataFrame({"date": dates, "sales": (level * season).round(2)})
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys; from darts_cz.cli import main; "
+        "main(['forecast', '--help'], standalone_mode=False); "
+        "sys.exit(bool({'darts', 'torch', 'pandas'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_a_forecast_has_real_dates_and_the_datas_units():
+    sales().to_csv("in.csv", index=False)
+    table, expected = forecast("--horizon", 6, "--epochs", 100), sales(78)[72:]
+    assert list(table.date) == list(expected.date.astype(str))
+    np.testing.assert_allclose(table.sales, expected.sales, rtol=0.04)
+
+
+def test_other_ways_of_saving_a_table_give_the_same_forecast():
+    sales().to_csv("in.csv", index=False)
+    sales()[::-1].to_csv("in.txt", sep=";", decimal=",", date_format="%d.%m.%Y", encoding="utf-16")
+    sales().to_excel("in.xlsx", index=False)
+    sales().to_parquet("in.parquet")
+    outputs = {run("forecast", path, "--horizon", 3, *QUICK).stdout for path in Path().glob("in.*")}
+    assert len(outputs) == 1
+    assert run("forecast", "in.csv", "--horizon", 3, "--seed", 1, *QUICK).stdout not in outputs
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_gives_ordered_quantiles(model):
+    sales().to_csv("in.csv", index=False)
+    table = forecast("--horizon", 3, "--model", model, "--quantiles", "0.1,0.8", *QUICK)
+    assert list(table) == ["date", "sales", "sales_q0.1", "sales_q0.8"] and len(table) == 3
+    assert (table["sales_q0.1"] <= table.sales).all() and (table.sales <= table["sales_q0.8"]).all()
+
+
+def test_each_series_is_forecast_in_its_units_and_its_name_stays_text():
+    stores = {"=1+1": sales(level=1), "north": sales(level=1e5)[20:], "new": sales(level=30)[-4:]}
+    pd.concat(stores, names=["store"]).reset_index(0).to_csv("in.csv", index=False)
+    levels = forecast("--horizon", 12, "--epochs", 30).groupby("store").sales.mean()
+    assert levels.to_dict() == pytest.approx({"'=1+1": 1, "north": 1e5, "new": 30}, rel=0.2)
+    rows = json.loads(run("forecast", "in.csv", "--horizon", 1, "--json", *QUICK).stdout)
+    assert {(row["store"], row["date"]) for row in rows} == {(s, "2025-01-01") for s in stores}
+
+
+def test_last_rows_with_a_blank_target_supply_future_promotions():
+    table = sales(153).assign(promo=np.r_[np.random.default_rng(0).random(150) < 0.3, 0, 1, 0])
+    table["sales"] = (1000 + 500 * table.promo).where(table.index < 150)
+    table.to_csv("in.csv", index=False)
+    flags = ("--future-covariate", "promo")
+    np.testing.assert_allclose(
+        forecast("--horizon", 3, *flags).sales, [1000, 1500, 1000], rtol=0.05
+    )
+    refusal = run("forecast", "in.csv", "--horizon", 4, *flags, status=1).stderr
+    assert "known for 3 steps after 2031-06-01" in refusal
+    assert "none" in run("compare", "in.csv", "--horizon", 3, *flags, "--jobs", 1, *QUICK).stdout
+
+
+def test_hourly_forecasts_follow_the_clock_change():
+    times = pd.date_range(end="2024-10-27 00:00", periods=99, freq="h", tz="Europe/Paris")
+    pd.DataFrame({"time": times, "load": np.arange(99) % 24}).to_csv("in.csv", index=False)
+    table = forecast("--horizon", 3, "--timezone", "Europe/Paris", *QUICK)
+    assert [time[11:] for time in table.time] == [
+        "01:00:00+02:00",
+        "02:00:00+02:00",
+        "02:00:00+01:00",
+    ]
+
+
+def test_compare_on_the_built_in_series_writes_json_and_a_report():
+    result = run("compare", "--seeds", 2, "--jobs", 1, "--json", "--report", "out.html", *QUICK)
+    table = json.loads(result.stdout)["table"]
+    assert [row["augment"] for row in table] == ["none", "auto", "cz", "seasonal naive"]
+    assert all(row["error"] > 0 for row in table) and "Eurostat" in result.stderr
+    assert Path("out.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+
+
+def test_what_tune_prints_can_be_passed_to_forecast():
+    sales().to_csv("in.csv", index=False)
+    flags = ("--horizon", 3, "--trials", 4, "--seeds", 1, "--jobs", 1, "--json", *QUICK)
+    study = json.loads(run("tune", "in.csv", *flags).stdout)
+    assert len(study["trials"]) == 4 and study["best"] == study["trials"][0]["augment"]
+    assert len(forecast("--horizon", 3, "--augment", study["best"], *QUICK)) == 3
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "message"),
+    [
+        (sales(7), [], "7 rows to train on, and a horizon of 6 needs 17"),
+        (sales().drop(30), [], "--fill"),
+        (sales().assign(cost=np.arange(72) ** 2), [], "--target"),
+        (sales(), ["--augment", "czz"], "Did you mean 'cz'"),
+        (sales(), ["--quantiles", "90"], "not in the range"),
+        (sales(), ["--output", "in.csv"], "is the input table"),
+        (sales(), ["--output", "missing/out.csv"], "does not exist"),
+        (sales().assign(x=1), ["--future-covariate", "x"], "blank target"),
+        (sales().assign(x=1), ["--past-covariate", "x", "--model", "rnn"], "no past covariates"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_loses_nothing(table, flags, message):
+    table.to_csv("in.csv", index=False)
+    Path("out.csv").write_text("earlier")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    arguments = ["forecast", "in.csv", "--horizon", "6", "--output", "out.csv", *flags]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code != 0 and message in result.stderr and not result.stdout
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
