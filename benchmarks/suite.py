@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
-from suite_series import Case, suite_cases
+from suite_series import Case, fresh_cases, suite_cases
 
 from darts_cz import NBEATSModel, RNNModel, TCNModel, parse
 from darts_cz.augmenters import standalone
@@ -43,7 +43,9 @@ def experiment(case: Case, model: str) -> Experiment:
 
 def measure(options: argparse.Namespace) -> pd.DataFrame:
     """Return one row for each augmenter, series and model, averaged over the seeds."""
-    cases = [case for case in suite_cases() if options.part in (None, case.part)][:: options.every]
+    cases = fresh_cases() if options.part == "fresh" else suite_cases()
+    cases = [case for case in cases if options.part in (None, case.part)][:: options.every]
+    cases = [case for case in cases if not options.series or case.name in options.series]
     cells = [(case, model, experiment(case, model)) for case in cases for model in options.models]
     augmenters = [parse(text) for text in dict.fromkeys(["none", *options.augment])]
     plan = [(a, *cell, seed) for a in augmenters for cell in cells for seed in range(options.seeds)]
@@ -74,8 +76,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("augment", nargs="*", default=[known.name for known in standalone()])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:3])
-    parser.add_argument("--part", choices=["search", "confirm"])
+    parser.add_argument("--part", choices=["search", "confirm", "fresh"])
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")
+    parser.add_argument("--series", nargs="+", help="take only the series of these names")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", default=".cache/suite")

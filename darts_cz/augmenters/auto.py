@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from torch import Generator
@@ -48,13 +49,16 @@ class Auto(Augmenter):
         reshapes = not profile.has_covariates and not profile.bounded
         point = not profile.probabilistic
         level = 2 * self.strength * scarcity**0.5 * profile.level_spread
+        # TCN and RNN also learn from the first steps of a window, which show too little of a
+        # blend or a walk for them to tell it from noise. They get a gentler mixture.
+        gentle = profile.overlaps
         options: list[tuple[float, Callable[[float], Augmenter]]] = [
-            (reshapes * chance, lambda p: Mixup(alpha=1.0, p=p)),
-            (reshapes * point * 0.1 * chance, lambda p: SignFlip(p=p)),
+            (reshapes * (not gentle) * chance, lambda p: Mixup(alpha=1.0, p=p)),
+            (reshapes * point * (0.05 if gentle else 0.1) * chance, lambda p: SignFlip(p=p)),
             (reshapes * 0.25 * size, ScaleJitter),
-            ((not profile.bounded) * level, LevelJitter),
-            (point * 0.35 * noise, lambda scale: RandomWalk(scale, relative=True)),
-            (0.85 * noise, lambda scale: GaussianNoise(scale, relative=True)),
+            ((not profile.bounded) * level, partial(LevelJitter, p=0.75 if gentle else 1.0)),
+            (point * (not gentle) * 0.35 * noise, partial(RandomWalk, relative=True)),
+            ((0.6 if gentle else 0.85) * noise, partial(GaussianNoise, relative=True)),
         ]
         parts = [make(float(f"{value:.2g}")) for value, make in options if value >= NEGLIGIBLE]
         if parts and (self.p < 1 or self.exempt):

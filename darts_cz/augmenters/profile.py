@@ -37,6 +37,7 @@ class Profile:
     noise: float
     weights: Tensor
     has_covariates: bool
+    overlaps: bool
     probabilistic: bool
     bounded: bool
 
@@ -50,8 +51,8 @@ class Profile:
             distance = _root_mean_square(validation.target.mean(dim=1) - levels.mean(dim=0))
             spread = max(spread, distance / 2)
         noise, weights = _linear_forecast(sample)
-        has_covariates = sample.covariates is not None
-        return cls(windows, spread, noise, weights, has_covariates, sample.probabilistic, bounded)
+        facts = sample.covariates is not None, sample.overlaps, sample.probabilistic, bounded
+        return cls(windows, spread, noise, weights, *facts)
 
     def limit_input_change(self, window: Window) -> Window:
         """Shrink changes to the input until they cannot widen a likelihood's intervals much."""
