@@ -1,5 +1,6 @@
 """What every augmenter shares: its settings, its text form, `p`, and `+`."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, dataclass, fields
@@ -58,8 +59,15 @@ class Augmenter:
             watcher(cls)
 
     def __new__(cls, *_: Any, **settings: Any) -> Self:
+        own = vars(cls)
+        annotated = inspect.get_annotations(cls)
+        if annotated and "__dataclass_fields__" not in own and "__init__" not in own:
+            dataclass(frozen=True)(cls)  # A subclass may leave the decorator out.
         accepted = [field.name for field in fields(cls)]
-        if unknown := [name for name in settings if name not in accepted]:
+        if bare := [name for name in accepted if name in own and name not in annotated]:
+            raise TypeError(f"{cls.__name__}.{bare[0]} needs a type annotation to be a default.")
+        takes = [*accepted, *inspect.signature(cls.__init__).parameters]
+        if unknown := [name for name in settings if name not in takes]:
             raise ValueError(
                 f"{cls.name} has no setting {unknown[0]!r}. It accepts: {', '.join(accepted)}."
             )

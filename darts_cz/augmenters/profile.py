@@ -23,7 +23,7 @@ class Profile:
         How many training windows there are.
     level_spread
         The standard deviation of the windows' means, or half the distance of the validation
-        windows from them if that is more.
+        windows from them if that is more, counting at most one range of it.
     noise
         The one-step error of a linear forecast, as a share of the windows' roughness.
     weights
@@ -49,7 +49,7 @@ class Profile:
         spread = _root_mean_square(levels - levels.mean(dim=0))
         if validation is not None:
             distance = _root_mean_square(validation.target.mean(dim=1) - levels.mean(dim=0))
-            spread = max(spread, distance / 2)
+            spread = max(spread, min(distance, 1.0) / 2)
         noise, weights = _linear_forecast(sample)
         facts = sample.covariates is not None, sample.overlaps, sample.probabilistic, bounded
         return cls(windows, spread, noise, weights, *facts)

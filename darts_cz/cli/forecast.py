@@ -31,7 +31,16 @@ def forecast_table(job: Job, augment: str, seed: int) -> pd.DataFrame:
         model.fit(scaled.take(trained).series, **scaled.take(trained).covariates)
         times, forecasts = _predict(model, scaled, job.horizon, seed)
     click.echo(f"Augmented with: {model.chosen_augment}", err=True)
-    values = np.concatenate([scaling.restore(one, index) for index, one in enumerate(forecasts)])
+    restored = [scaling.restore(one, index) for index, one in enumerate(forecasts)]
+    for forecast, series in zip(restored, data.series, strict=True):
+        # A constant has no range to scale by, so the model's error would be in arbitrary units.
+        constant = np.ptp(series.values(), axis=0) == 0
+        forecast[:, constant] = series.values()[0, constant, None]
+    values = np.concatenate(restored)
+    last = max(series.end_time() for series in data.series)
+    pairs = zip(data.names, data.series, strict=True)
+    if ended := [name for name, series in pairs if series.end_time() < last]:
+        click.echo(f"Forecast from their own, earlier end: {', '.join(ended)}.", err=True)
     if not np.isfinite(values).all():
         raise ValueError("Training diverged. Try another --seed, --model or --augment.")
 

@@ -25,6 +25,8 @@ STEPS = 1000
 MOST_STEPS = 3000
 MOST_FORECASTS = 2000
 SPARE_ROWS = 4
+# A season shows only against a forecast this long, even when the horizon is shorter.
+SEASON_REACH = 24
 NORMED = {"use_reversible_instance_norm": True}
 # Sized for short series and a laptop.
 MODELS: dict[str, tuple[type, dict[str, Any]]] = {
@@ -85,7 +87,9 @@ class Job:
                 f"{self.horizon} needs {needed}. Add rows, or lower --horizon"
                 f"{' or --input-length' if given else ''}."
             )
-        wanted = max(2 * infer_season(train.series), 2 * self.horizon, 8)
+        wanted = max(
+            2 * infer_season(train.series, max(self.horizon, SEASON_REACH)), 2 * self.horizon, 8
+        )
         room = (int(np.median(lengths)) - self.horizon) // 3
         return given or max(min(wanted, room), self.horizon + 1)
 
@@ -107,7 +111,7 @@ class Job:
         if asked := self.flags["quantiles"]:
             # Darts wants the median, and each quantile's mirror image.
             quantiles = sorted({0.5, *asked, *(round(1 - q, 3) for q in asked)})
-            settings["likelihood"] = QuantileRegression(quantiles)
+            settings["likelihood"] = QuantileRegression(quantiles if len(quantiles) > 1 else None)
         with quiet():
             model = model_class(**settings)
         for kind in train.covariates:

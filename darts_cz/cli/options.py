@@ -19,6 +19,7 @@ MODELS = (
     "tide",
     "tsmixer",
 )
+NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz")
 COUNT = click.IntRange(min=1)
 TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -29,6 +30,8 @@ def output_option(name: str, description: str) -> Decorator:
         # Found now, not after the training.
         if path is not None and not path.resolve().parent.is_dir():
             raise click.BadParameter(f"the folder {path.parent} does not exist.")
+        if path is not None and path.suffix.lower() in NOT_WRITTEN:
+            raise click.BadParameter(f"{path.suffix} files are read, but not written.")
         return path
 
     kind = click.Path(dir_okay=False, writable=True, path_type=Path)

@@ -12,8 +12,11 @@ def load_table(flags: dict[str, Any]) -> Table:
     if flags["file"] is None:
         table = _built_in()
     else:
-        layout = Layout(**{field.name: flags[field.name] for field in fields(Layout)})
-        table = read_table(flags["file"], layout)
+        given = {field.name: flags[field.name] for field in fields(Layout) if field.name in flags}
+        backtest = "split" in flags
+        table = read_table(flags["file"], Layout(**given, look_ahead=not backtest))
+        if backtest and flags["fill"] == "interpolate":
+            table.notes.append("Gaps hold their last value, so that no test sees the future.")
     for note in table.notes:
         click.echo(note, err=True)
     return table

@@ -107,7 +107,7 @@ def compare(
             fit_kwargs=fit_kwargs,
         )
         if season is None:
-            season = infer_season(experiment.real.head(experiment.cuts).series)
+            season = infer_season(experiment.real.head(experiment.cuts).series, experiment.horizon)
         check_counts(season=season)
         naive = experiment.run_naive(season)  # First, so that a metric that fails costs no fit.
     if augment is None:

@@ -104,6 +104,8 @@ class Comparison:
             text = "No candidate is clearly better than none."
         if self._table.error.idxmin() == NAIVE:
             text += " The seasonal-naive forecast has a lower error than any of the networks."
+        if failed := dict.fromkeys(name for name, _ in self.failures):
+            text += f" Fits failed for {', '.join(failed)}: see the notes."
         return text
 
     def notes(self) -> list[str]:
@@ -146,7 +148,7 @@ class Comparison:
     @cached_property
     def _table(self) -> pd.DataFrame:
         rows = {name: self._row(name) for name in [*self.results, NAIVE]}
-        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("augment")
+        table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="augment"))
         columns = ["error", "ratio", "ci_low", "ci_high", "verdict", "coverage", "width", "seconds"]
         unused = [] if self.experiment.scorer.interval else ["coverage", "width"]
         return table.reindex(columns=columns).drop(columns=unused)
@@ -189,6 +191,8 @@ class Comparison:
         )
         if len(self._usable) > 1:
             yield f"It is the geometric mean over {self._usable.sum()} series or components."
+        if len(set(experiment.cuts)) > 1 and not experiment.real.share_a_timeline:
+            yield "The series have no dates, so each is split on its own, as unrelated in time."
         if not self._usable.all():
             yield f"{(~self._usable).sum()} with no error to compare against are left out."
         if seeds < 2 or origins < 2:

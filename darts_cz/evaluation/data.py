@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
-from darts_cz.training.ranges import check_finite
+from darts_cz.training.ranges import check_finite, rows_within
 
 Many: TypeAlias = TimeSeries | Sequence[TimeSeries]
 Split = float | int | str | date | Sequence[float | int | str | date]
@@ -60,6 +60,19 @@ class Data:
         }
         return {argument: given for argument, given in both.items() if given is not None}
 
+    def check_covariates(self, horizon: int) -> None:
+        """Find now what would otherwise fail every fit."""
+        for argument, group in self.covariates.items():
+            for name, series, given in zip(self.names, self.series, group, strict=True):
+                if given.start_time() > series.start_time():
+                    raise ValueError(
+                        f"{argument} of {name} start at {given.start_time()}, after its target: "
+                        "cut the target to start there too."
+                    )
+                unread = min(horizon, len(series) - 1) if argument == "past_covariates" else 0
+                rows = rows_within(given, series, -1 - unread)
+                check_finite(given, f"{argument} of {name}", rows)
+
     def take(self, indices: Sequence[int]) -> Self:
         lists = {name: given for name, given in vars(self).items() if isinstance(given, list)}
         return replace(self, **{name: [given[i] for i in indices] for name, given in lists.items()})
@@ -85,17 +98,23 @@ class Data:
     def lengths_before(self, split: Split) -> list[int]:
         """Count each series' steps before the split.
 
-        Dated series share one split, or a model could learn one's test period from another.
+        Series on one timeline share one split, or one could teach another's test period.
         """
         indices = [series.time_index for series in self.series]
         if isinstance(split, Sequence) and not isinstance(split, str):
             if len(split) != len(indices):
                 raise ValueError(f"split must be one value or {len(indices)}, one for each series.")
             return [_steps_before(index, one) for index, one in zip(indices, split, strict=True)]
-        if isinstance(split, float) and 0 < split < 1 and isinstance(indices[0], pd.DatetimeIndex):
+        if isinstance(split, float) and 0 < split < 1 and self.share_a_timeline:
             pooled = np.sort(np.concatenate(indices))
-            split = pd.Timestamp(pooled[int(split * len(pooled))])
+            return [int(index.searchsorted(pooled[int(split * len(pooled))])) for index in indices]
         return [_steps_before(index, split) for index in indices]
+
+    @property
+    def share_a_timeline(self) -> bool:
+        """Steps that all count from one number are row numbers, and tell nothing of time."""
+        dated = self.series[0].has_datetime_index
+        return dated or len({series.start_time() for series in self.series}) > 1
 
 
 def _steps_before(index: Any, split: Any) -> int:

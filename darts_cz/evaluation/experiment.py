@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from darts_cz.augmenters import Augmenter
 from darts_cz.evaluation.data import Data, Split
 from darts_cz.evaluation.naive import seasonal_naive
-from darts_cz.evaluation.scaling import Scaling
+from darts_cz.evaluation.scaling import Scaling, with_scaled_statics
 from darts_cz.evaluation.scoring import Forecasts, Score, Scorer
 from darts_cz.training.likelihoods import is_bounded
 from darts_cz.training.recipe import Recipe
@@ -75,6 +75,9 @@ class Experiment:
         for argument in data.covariates:
             if not getattr(model, f"supports_{argument}"):
                 raise ValueError(f"{type(model).__name__} takes no {argument}.")
+        for name in fit_kwargs or {}:
+            if name.endswith(("series", "covariates", "sample_weight", "trainer")):
+                raise ValueError(f"fit_kwargs cannot hold {name}: each fit gets its own from here.")
         window, shift = model.min_train_series_length, model.output_chunk_shift
         held_out = model.output_chunk_length + shift if recipe.needs_validation else 0
         cuts = data.lengths_before(split)
@@ -88,6 +91,9 @@ class Experiment:
         usable = [index for index, cut in enumerate(cuts) if cut >= window + held_out]
         data, cuts = data.take(usable), [cuts[index] for index in usable]
         data = replace(data, series=[series.astype(np.float64) for series in data.series])
+        data.check_covariates(horizon)
+        if scaler:
+            data = with_scaled_statics(data, getattr(model, "categorical_embedding_sizes", ()))
         scaling = Scaling.fit(data.head(cuts), scaler, is_bounded(model.likelihood), dtype)
         scaled = scaling.apply(data)
         return cls(

@@ -2,9 +2,12 @@
 
 import inspect
 import sys
+import warnings
 from importlib.metadata import version
-from types import CodeType, FunctionType
+from pickle import PicklingError
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 from darts import TimeSeries
@@ -12,11 +15,15 @@ from joblib.hashing import NumpyHasher
 from torch import Tensor
 
 LIBRARIES = ("darts-cz", "darts", "torch", "pytorch-lightning")
-PLAIN = (bool, int, float, str, tuple, list, dict, type(None))
 
 
 def fingerprint(*things: object) -> str:
-    return _Hasher(hash_name="sha1").hash((things, [version(name) for name in LIBRARIES]))
+    try:
+        return _Hasher(hash_name="sha1").hash((things, [version(name) for name in LIBRARIES]))
+    except (PicklingError, RecursionError, TypeError) as error:
+        message = f"These fits cannot be resumed, as a change to them would go unseen: {error}"
+        warnings.warn(message[:300], stacklevel=2)
+        return uuid4().hex
 
 
 class _Hasher(NumpyHasher):
@@ -45,6 +52,9 @@ class _Hasher(NumpyHasher):
             thing = pd.util.hash_pandas_object(thing).to_numpy()
         elif isinstance(thing, Tensor):
             thing = thing.tolist()
+        elif isinstance(thing, ModuleType):
+            is_file = _is_users_module(thing.__name__) and hasattr(thing, "__file__")
+            thing = inspect.getsource(thing) if is_file else thing.__name__
         elif isinstance(thing, CodeType):
             thing = thing.co_code, thing.co_consts, thing.co_names
         elif isinstance(thing, FunctionType | type) and _is_users(thing):
@@ -57,13 +67,13 @@ class _Hasher(NumpyHasher):
             members = {
                 name: getattr(member, "__func__", getattr(member, "fget", member))
                 for name, member in vars(thing).items()
-                if not name.startswith("__") or name in ("__init__", "__call__")
+                if not name.startswith(("__", "_abc_")) or name in ("__init__", "__call__")
             }
-            return thing.__qualname__, thing.__bases__, _code_and_plain(members)
+            return thing.__qualname__, thing.__bases__, members
         used = {name: thing.__globals__.get(name) for name in _names_in(thing.__code__)}
         used |= inspect.getclosurevars(thing).nonlocals
         defaults = thing.__defaults__, thing.__kwdefaults__
-        return thing.__code__, defaults, _code_and_plain(used)
+        return thing.__code__, defaults, used
 
 
 def _names_in(code: CodeType) -> set[str]:
@@ -71,18 +81,12 @@ def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _code_and_plain(named: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in named.items()
-        if isinstance(value, (FunctionType, type, Tensor, *PLAIN)) or hasattr(value, "__array__")
-    }
-
-
 def _is_users(thing: FunctionType | type) -> bool:
     """Whether a library's version does not already stand for it."""
-    if "<" in thing.__qualname__:
-        return True
-    package = (thing.__module__ or "").partition(".")[0]
+    return "<" in thing.__qualname__ or _is_users_module(thing.__module__ or "")
+
+
+def _is_users_module(name: str) -> bool:
+    package = name.partition(".")[0]
     path = getattr(sys.modules.get(package), "__file__", None) or ""
     return not (package in {"darts_cz", *sys.stdlib_module_names} or "-packages" in path)

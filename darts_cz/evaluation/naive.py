@@ -15,18 +15,29 @@ MAX_SEASON = 400
 SAMPLED_SERIES = 50
 
 
-def infer_season(train: Sequence[TimeSeries]) -> int:
-    """Return the calendar's cycle that repeats best, or for undated series the strongest lag."""
+def infer_season(train: Sequence[TimeSeries], horizon: int) -> int:
+    """Return the period, or 1, whose repetition best forecasts the training part this far."""
     sample = [series for series in train[:SAMPLED_SERIES] if len(series) > 3]
     if not sample:
         return 1
     longest = min(MAX_SEASON, int(np.median([len(series) for series in sample])) // 2)
-    values = [series.values(copy=False)[:, 0] for series in sample if len(series) > 2 * longest - 1]
+    values = [series.values(copy=False)[:, 0] for series in sample if len(series) >= 2 * longest]
     if sample[0].has_datetime_index:
         times = sample[0].time_index
         step = (times[-1] - times[0]) / (len(times) - 1)
-        lags = [lag for cycle in CYCLES if 1 < (lag := round(cycle / step)) <= longest]
-        return min(lags, key=lambda lag: _repeat_error(values, lag), default=1)
+        periods = [period for cycle in CYCLES if 1 < (period := round(cycle / step)) <= longest]
+    else:
+        periods = [_strongest_lag(values, longest)]
+    ahead = np.arange(min(horizon, longest))
+
+    def error(period: int) -> float:
+        lags, counts = np.unique(period * (ahead // period + 1), return_counts=True)
+        return float(counts @ np.array([_repeat_error(values, lag) for lag in lags]))
+
+    return min([1, *periods], key=error)
+
+
+def _strongest_lag(values: list[NDArray], longest: int) -> int:
     varying = [np.diff(one) for one in values if np.ptp(np.diff(one)) > 0]
     if longest < 4 or not varying:
         return 1

@@ -1,12 +1,13 @@
 """Scalers fitted on the training part alone."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from darts import TimeSeries
-from darts.dataprocessing.transformers import Scaler
+from darts.dataprocessing.transformers import Scaler, StaticCovariatesTransformer
 from numpy.typing import DTypeLike, NDArray
 
 from darts_cz.evaluation.data import Data
@@ -62,3 +63,14 @@ class Scaling:
         flat = TimeSeries.from_values(values.reshape(-1, *values.shape[-2:]), copy=False)
         restored = self.scalers["series"].inverse_transform(flat, series_idx=index)
         return restored.all_values(copy=False).reshape(values.shape)
+
+
+def with_scaled_statics(data: Data, categorical: Collection[str]) -> Data:
+    """Min-max scale static covariates, which are known from the start. Ids to embed stay whole."""
+    statics = data.series[0].static_covariates
+    if statics is None:
+        return data
+    numeric = [name for name in statics.select_dtypes("number") if name not in categorical]
+    text = [name for name in statics if name not in statics.select_dtypes("number")]
+    transformer = StaticCovariatesTransformer(cols_num=numeric, cols_cat=text)
+    return replace(data, series=transformer.fit_transform(data.series))

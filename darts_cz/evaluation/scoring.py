@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,8 @@ class Scorer:
 
     @classmethod
     def of(cls, metric: Callable[..., Any] | None, likelihood: Any) -> "Scorer":
-        if metric is metrics.r2_score or not (metric is None or callable(metric)):
+        higher_is_better = getattr(metric, "func", metric) in (metrics.r2_score, metrics.mic)
+        if higher_is_better or not (metric is None or callable(metric)):
             raise ValueError(
                 f"metric must be an error, where lower is better, such as darts.metrics.mae, "
                 f"got {metric!r}."
@@ -109,6 +111,9 @@ def _backtester(truth: TimeSeries, forecasts: Forecasts) -> Callable[..., NDArra
     ]
 
     def backtest(metric: Callable[..., Any], **options: Any) -> NDArray:
+        if "series_reduction" not in inspect.signature(metric).parameters:
+            metric = partial(_pair_by_pair, metric)
+
         def errors(actual: TimeSeries, predicted: list[TimeSeries]) -> NDArray:
             # The forecasts are given, so any model serves to run the backtest.
             return NaiveMean().backtest(
@@ -133,6 +138,11 @@ def _backtester(truth: TimeSeries, forecasts: Forecasts) -> Callable[..., NDArra
         return np.reshape(values, (len(series), truth.width, -1)).mean(axis=2).T
 
     return backtest
+
+
+def _pair_by_pair(metric: Callable[..., Any], truths: Any, forecasts: Any) -> list[float]:
+    """Darts hands a metric whole lists; a user's plain function takes one pair of series."""
+    return [metric(truths[i].slice_intersect(one), one) for i, one in enumerate(forecasts)]
 
 
 def _end_to_end(forecasts: Forecasts, count: int) -> list[NDArray]:

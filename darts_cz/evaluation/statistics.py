@@ -8,7 +8,7 @@ from scipy import fft, signal, stats
 
 CONFIDENCE = 0.95
 # A perfect forecast of one series would otherwise make a geometric mean zero.
-SMALLEST_RATIO = 0.01
+PERFECT_RATIO = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def mean_error(losses: NDArray, baseline: NDArray) -> float:
     own, reference = _unit_means(losses), _unit_means(baseline)
     if len(own) == 1:
         return float(own[0])
-    return float(stats.gmean(np.maximum(own, SMALLEST_RATIO * reference)))
+    return float(stats.gmean(np.where(own > 0, own, PERFECT_RATIO * reference)))
 
 
 def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons: int) -> Ratio:

@@ -118,7 +118,8 @@ def tune(
             pruner=optuna.pruners.MedianPruner(n_startup_trials=WAVE),
         )
         study.add_trial(optuna.create_trial(value=1.0, user_attrs={"augment": "none"}))
-        for text in [text for text in templates if text in TRIED_FIRST or len(templates) <= WAVE]:
+        first = [text for text in templates if text in TRIED_FIRST or len(templates) <= WAVE]
+        for text in sorted(first)[: n_trials - 1]:
             study.enqueue_trial({"augmenter": text}, user_attrs={"as_given": True})
     tried: dict[int, Augmenter] = {0: NoAugmentation()}
     with Runner(n_trials * len(seeds), n_jobs, cache, verbose) as runner:

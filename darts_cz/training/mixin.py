@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
+from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, TorchForecastingModel
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.serialization import add_safe_globals
@@ -38,12 +39,13 @@ class AugmentMixin(DartsModel):
     Attributes
     ----------
     augment
-        The augmenter that was asked for, or `None`.
+        The augmenter that was asked for, or `None`. It can be set, to text too.
     chosen_augment
         The text form of what the last fit applied, which `augment=` takes back.
     """
 
     chosen_augment: str | None = None
+    _augmenter: Augmenter | None = None
     _augment_seed: int | None = None
     # Set where an unaugmented fit must share an augmented one's optimiser and data path.
     _fits_as_if_augmented = False
@@ -58,21 +60,37 @@ class AugmentMixin(DartsModel):
         add_safe_globals([cls])
 
     def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
-        # Read before Darts' __init__, which may delete old checkpoints.
-        augmenter = parse(augment)
-        check_likelihood(augmenter, self.model_params.get("likelihood"))
+        # Checked before Darts' __init__, which may delete old checkpoints.
+        check_likelihood(parse(augment), self.model_params.get("likelihood"))
         super().__init__(*args, **kwargs)
+        self.augment = augment
+
+    @property
+    def augment(self) -> Augmenter | None:
+        return self._augmenter
+
+    @augment.setter
+    def augment(self, augment: Augmenter | str | None) -> None:
+        augmenter = parse(augment)
         check_likelihood(augmenter, (self.pl_module_params or {}).get("likelihood"))
-        self.augment = None if isinstance(augmenter, NoAugmentation) else augmenter
+        self._augmenter = None if isinstance(augmenter, NoAugmentation) else augmenter
+        if "augment" in self.model_params:
+            self.model_params["augment"] = augment  # So that Darts' copies have it too.
 
     def to_darts(self) -> TorchForecastingModel:
         """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
         darts_class = next(c for c in type(self).__mro__ if not issubclass(c, AugmentMixin))
         plain: Any = object.__new__(darts_class)
         plain.__dict__ = vars(copy.deepcopy(self))
-        for name in ("augment", "chosen_augment", "_augment_seed", "_fits_as_if_augmented"):
+        for name in ("_augmenter", "chosen_augment", "_augment_seed", "_fits_as_if_augmented"):
             vars(plain).pop(name, None)
-        plain._model_params.pop("augment", None)
+        accepted = {
+            name
+            for base in (*darts_class.__mro__, PLForecastingModule)
+            for name in inspect.signature(vars(base).get("__init__", object.__init__)).parameters
+        }
+        for name in plain._model_params.keys() - accepted:
+            del plain._model_params[name]
         if self.model is not None:
             with torch.random.fork_rng(devices=[]):
                 plain.model = plain._create_model(plain.train_sample).to(self.model.dtype)

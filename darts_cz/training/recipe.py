@@ -68,7 +68,14 @@ class Recipe:
             # Logging the loss is a fifth of a small model's step, so skip it if nothing reads it.
             "barebones": not kept and settings.get("lr_scheduler_cls") is None,
         }
-        return cls(type(model), copy.deepcopy(settings))
+        recipe = cls(type(model), copy.deepcopy(settings))
+        try:
+            recipe.build(None, seed=0)
+        except TypeError as error:
+            raise ValueError(
+                f"Cannot copy the model: its __init__ must pass **kwargs on to Darts. {error}"
+            ) from error
+        return recipe
 
     @property
     def needs_validation(self) -> bool:
@@ -88,7 +95,8 @@ class Recipe:
     def build(self, augment: Augmenter | str | None, seed: int) -> Any:
         """Make an untrained model. With or without an augmenter, it has the same optimiser."""
         settings = copy.deepcopy(self.settings)
-        model = _with_mixin(self.model_class)(**settings, augment=augment, random_state=seed)
+        model = _with_mixin(self.model_class)(**settings, random_state=seed)
+        model.augment = augment
         model._fits_as_if_augmented = True
         return model
 

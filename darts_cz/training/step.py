@@ -32,7 +32,10 @@ class Step:
             generator = self._generator(module, batch_idx)
             with full_precision(batch.past_target):
                 real = self.layout.window(batch)
+                version = real.target._version
                 moved, _ = self.augmenter.apply(real, generator)
+                if real.target._version != version:
+                    raise ValueError(f"{self.augmenter} edits its window in place: return a copy.")
                 if self.profile is not None and real.probabilistic:
                     moved = self.profile.limit_input_change(moved)
                 batch = changed_batch(batch, real, moved)

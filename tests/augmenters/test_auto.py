@@ -49,7 +49,8 @@ def test_the_noise_is_that_of_the_process():
 def test_a_validation_set_at_a_new_level_widens_the_level_jitter():
     series = seasonal()
     assert chosen(series, val_series=series) == chosen(series)
-    assert chosen(series, val_series=series + 2)["level"] == pytest.approx(2, rel=0.05)
+    assert chosen(series, val_series=series + 0.7)["level"] == pytest.approx(0.7, rel=0.05)
+    assert chosen(series, val_series=series + 50)["level"] == 1
 
 
 def test_covariates_are_not_moved_and_what_they_explain_is_not_noise():

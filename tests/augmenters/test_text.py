@@ -92,3 +92,15 @@ def test_a_users_class_cannot_take_over_a_built_in_name():
         pass
 
     assert parse(str(Trend())) == Trend() and parse("trend") != Trend()
+
+
+def test_a_subclass_needs_no_decorator_but_a_default_needs_an_annotation():
+    class Strong(ComfortZone):
+        alpha: float = 2.0
+
+    class Bare(ComfortZone):
+        alpha = 2.0
+
+    assert Strong().alpha == 2 and str(Strong(alpha=0.2)) == "strong(alpha=0.2)"
+    with pytest.raises(TypeError, match="annotation"):
+        Bare()

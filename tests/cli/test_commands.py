@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from support import recording, stacked
 
 from darts_cz.cli import main
 from darts_cz.cli.options import MODELS
@@ -136,3 +137,23 @@ def test_a_refusal_names_the_cause_and_loses_nothing(table, flags, message):
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert result.exit_code != 0 and message in result.stderr and not result.stdout
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_gap_across_the_split_carries_nothing_back_into_training():
+    runs = []
+    for later in (1000, 9000):
+        table = sales(60).drop(range(45, 50))
+        table.loc[50, "sales"] = later
+        table.to_csv("in.csv", index=False)
+        flags = ("--horizon", 3, "--fill", "interpolate", "--seeds", 1, "--jobs", 1, *QUICK)
+        with recording() as batches:
+            run("compare", "in.csv", *flags)
+        runs.append(stacked(batches, "future_target"))
+    assert runs[0].equal(runs[1])
+
+
+def test_an_output_file_keeps_its_permissions():
+    sales().to_csv("in.csv", index=False)
+    Path("out.csv").touch(mode=0o600)
+    run("forecast", "in.csv", "--horizon", 2, "--quantiles", 0.5, "--output", "out.csv", *QUICK)
+    assert len(pd.read_csv("out.csv")) == 2 and Path("out.csv").stat().st_mode & 0o777 == 0o600

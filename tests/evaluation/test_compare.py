@@ -243,3 +243,45 @@ def test_mistakes_are_named_before_any_fit(options, message):
     with recording() as batches, pytest.raises(ValueError, match=message):
         compare(**options)
     assert not batches
+
+
+def test_a_plain_function_is_a_metric():
+    def mean_gap(actual, predicted):
+        return np.abs(actual.values() - predicted.values()).mean()
+
+    series = seasonal(channels=2)
+    own, darts_own = (
+        compare(series=series, metric=m).table().error for m in (mean_gap, metrics.mae)
+    )
+    pd.testing.assert_series_equal(own, darts_own)
+
+
+def test_static_covariates_are_scaled_but_ids_to_embed_are_not():
+    statics = [
+        pd.DataFrame({"area": [area], "store": [store]}) for area, store in [(5e4, 0), (2e4, 2)]
+    ]
+    model = plain("TFTModel", categorical_embedding_sizes={"store": 3})
+    with recording() as batches:
+        compare(
+            model, [SERIES.with_static_covariates(one) for one in statics], [], 1, num_samples=2
+        )
+    assert stacked(batches, "static_covariates").unique(dim=0).tolist() == [[[0, 2]], [[1, 0]]]
+
+
+def test_the_naive_period_suits_the_horizon():
+    steps = np.random.default_rng(0).normal(size=200)
+    assert compare(series=as_series(steps.cumsum()), augment=[], seeds=1).season == 1
+    undated = TimeSeries.from_values(np.sin(np.arange(200) * 2 * np.pi / 9) + 0.1 * steps)
+    assert compare(series=undated, augment=[], seeds=1).season % 9 == 0
+
+
+def test_a_subclass_that_sets_its_own_augmenter():
+    class Preset(darts_cz.DLinearModel):
+        def __init__(
+            self, input_chunk_length, output_chunk_length, output_chunk_shift=0, mine=1, **k
+        ):
+            super().__init__(input_chunk_length, output_chunk_length, augment="noise(9)", **k)
+
+    model = Preset(12, 4, n_epochs=1)
+    assert compare(model, augment=None).table().ratio["noise(scale=9.0)"] != 1
+    assert "mine" not in model.to_darts().untrained_model().model_params

@@ -121,8 +121,9 @@ def test_a_cached_fit_is_reused_only_if_nothing_changed(change, refits):
 def test_editing_a_users_own_code_changes_the_fingerprint():
     def defined(amount, constant=1):
         source = (
-            f"K = {constant}\nclass Mine(Augmenter):\n    def draw(self, window, generator):\n"
-            f"        return lambda other: other.plus({amount} * K)"
+            f"import types\nK = types.SimpleNamespace(k={constant})\n"
+            "class Mine(Augmenter):\n    def draw(self, window, generator):\n"
+            f"        return lambda other: other.plus({amount} * K.k)"
         )
         exec(source, space := {"Augmenter": darts_cz.Augmenter, "__name__": "__main__"})
         return fingerprint(space["Mine"]())

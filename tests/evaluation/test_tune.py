@@ -58,3 +58,7 @@ def test_only_what_a_likelihood_allows_is_tried():
     counts = as_series((seasonal(120).values() * 9).round())
     model = plain("DLinearModel", likelihood=PoissonLikelihood())
     assert "fail" not in set(tune(counts, 12, model, seeds=1, num_samples=5).table().state)
+
+
+def test_fewer_trials_than_candidates():
+    assert len(tune(n_trials=2, augment=["cz", "mixup", "noise"], seeds=1).table()) == 2

@@ -87,7 +87,10 @@ def build_frames(
             if name in layout.targets:  # a day with no sales still had a price
                 column[absent] = 0
         gaps, known = np.flatnonzero(np.isnan(column) & history), np.flatnonzero(~np.isnan(column))
-        column[gaps] = np.interp(gaps, known, column[known])
+        if layout.look_ahead:
+            column[gaps] = np.interp(gaps, known, column[known])
+        else:
+            column[gaps] = column[known[np.maximum(known.searchsorted(gaps) - 1, 0)]]
 
     index, columns = places.timeline.grid.index, pd.Index(names)
     return {

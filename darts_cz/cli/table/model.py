@@ -31,6 +31,7 @@ class Layout:
     decimal: str | None = None
     sheet: str | None = None
     timezone: str | None = None
+    look_ahead: bool = True  # False holds the last value over a gap, as a backtest needs
 
     @property
     def covariates(self) -> tuple[str, ...]:
