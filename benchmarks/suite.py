@@ -33,6 +33,21 @@ MODELS: dict[str, Callable[..., Any]] = {
     "nbeats-default": NBEATSModel,
 }
 
+VARIANTS = [
+    "cz(center=True)",
+    "cz(rank=intrinsic)",
+    "cz(where=latent)",
+    "mixup(where=latent)",
+    "consistency(cz)",
+    "consistency(auto)",
+    "orbit(level + flip)",
+    "cz(labels=False)",
+    "cz(rho=0, inflate=1.2)",
+    "cz(loss_power=1)",
+    "cz(loss_power=2)",
+    "cz(part=large, loss_power=1)",
+]
+
 
 def experiment(case: Case, model: str) -> Experiment:
     windows = int(SPLIT * len(case.series)) - case.input_length - case.horizon + 1
@@ -74,7 +89,8 @@ def summarise(cells: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("augment", nargs="*", default=[known.name for known in standalone()])
+    everything = [known.name for known in standalone()] + VARIANTS
+    parser.add_argument("augment", nargs="*", default=everything)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:3])
     parser.add_argument("--part", choices=["search", "confirm", "fresh"])
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")

@@ -7,6 +7,7 @@ from .augmenters import Between as Between
 from .augmenters import Chain as Chain
 from .augmenters import CMixup as CMixup
 from .augmenters import ComfortZone as ComfortZone
+from .augmenters import Consistency as Consistency
 from .augmenters import DominantShuffle as DominantShuffle
 from .augmenters import Erase as Erase
 from .augmenters import FrequencyMask as FrequencyMask
@@ -16,6 +17,7 @@ from .augmenters import LevelJitter as LevelJitter
 from .augmenters import Mixup as Mixup
 from .augmenters import NoAugmentation as NoAugmentation
 from .augmenters import OneOf as OneOf
+from .augmenters import Orbit as Orbit
 from .augmenters import RandomWalk as RandomWalk
 from .augmenters import ScaleJitter as ScaleJitter
 from .augmenters import Search as Search
@@ -26,9 +28,15 @@ from .augmenters import TemporalPatchShuffle as TemporalPatchShuffle
 from .augmenters import Trend as Trend
 from .augmenters import UniformNoise as UniformNoise
 from .augmenters import Window as Window
+from .augmenters import consistency as consistency
+from .augmenters import d_aug as d_aug
+from .augmenters import orbit as orbit
 from .augmenters import parse as parse
 from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
+from .evaluation.preview import preview as preview
+from .evaluation.sweep import Sweep as Sweep
+from .evaluation.sweep import lambda_sweep as lambda_sweep
 from .evaluation.tune import Study as Study
 from .evaluation.tune import tune as tune
 from .models import BlockRNNModel as BlockRNNModel
@@ -42,4 +50,5 @@ from .models import TFTModel as TFTModel
 from .models import TiDEModel as TiDEModel
 from .models import TransformerModel as TransformerModel
 from .models import TSMixerModel as TSMixerModel
+from .steps.loop import augmented_loss as augmented_loss
 from .training.mixin import AugmentMixin as AugmentMixin

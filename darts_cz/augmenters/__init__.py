@@ -5,6 +5,7 @@ from darts_cz.augmenters.auto import Auto
 from darts_cz.augmenters.base import CATALOGUE, Augmenter
 from darts_cz.augmenters.combinators import Chain, NoAugmentation, OneOf, standalone
 from darts_cz.augmenters.comfort_zone import ComfortZone
+from darts_cz.augmenters.dimension import d_aug
 from darts_cz.augmenters.frequency import DominantShuffle, FrequencyMask, FrequencyMix
 from darts_cz.augmenters.mixing import CMixup, Mixup
 from darts_cz.augmenters.noise import Erase, GaussianNoise, RandomWalk, UniformNoise
@@ -12,6 +13,7 @@ from darts_cz.augmenters.settings import Between, Search
 from darts_cz.augmenters.text import parse
 from darts_cz.augmenters.timing import Smooth, SpeedChange, TemporalPatchShuffle
 from darts_cz.augmenters.window import Transform, Window
+from darts_cz.augmenters.wrappers import Consistency, Orbit, consistency, orbit
 
 __all__ = [
     "CATALOGUE",
@@ -21,6 +23,7 @@ __all__ = [
     "CMixup",
     "Chain",
     "ComfortZone",
+    "Consistency",
     "DominantShuffle",
     "Erase",
     "FrequencyMask",
@@ -30,6 +33,7 @@ __all__ = [
     "Mixup",
     "NoAugmentation",
     "OneOf",
+    "Orbit",
     "RandomWalk",
     "ScaleJitter",
     "Search",
@@ -41,6 +45,9 @@ __all__ = [
     "Trend",
     "UniformNoise",
     "Window",
+    "consistency",
+    "d_aug",
+    "orbit",
     "parse",
     "standalone",
 ]

@@ -24,6 +24,7 @@ class LevelJitter(Augmenter):
 
     name = "level"
     with_likelihood = "unbounded"
+    undoable = True
 
     scale: Annotated[float, SIZE, Search(0.05, 1.0, log=True)] = 0.2
 
@@ -43,6 +44,7 @@ class Trend(Augmenter):
     """
 
     with_likelihood = "unbounded"
+    undoable = True
     reads_time = True
 
     scale: Annotated[float, SIZE, Search(0.02, 0.5, log=True)] = 0.1
@@ -66,6 +68,7 @@ class ScaleJitter(Augmenter):
 
     name = "scale"
     with_likelihood = "unbounded"
+    undoable = True
 
     scale: Annotated[float, Between(0, 5), Search(0.05, 0.6, log=True)] = 0.2
 
@@ -80,6 +83,7 @@ class SignFlip(Augmenter):
 
     name = "flip"
     with_likelihood = "refused"  # Mirrored noise would hide a skew from the intervals.
+    undoable = True
 
     p: Chance = field(default=0.5, kw_only=True)
 

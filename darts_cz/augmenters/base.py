@@ -17,6 +17,9 @@ from darts_cz.functional.spectrum import full_precision
 
 Chance = Annotated[float, SHARE, Search(0.2, 1.0)]
 
+LikelihoodRule = Literal["input", "unbounded", "refused"]
+INPUT = "input"
+
 CATALOGUE: dict[str, type["Augmenter"]] = {}
 """Every augmenter class by its text name, users' own included."""
 
@@ -42,15 +45,20 @@ class Augmenter:
 
     name: ClassVar[str]
     """The name in the text form. It defaults to the class's, in snake case."""
-    with_likelihood: ClassVar[Literal["input", "unbounded", "refused"]] = "input"
+    with_likelihood: ClassVar[LikelihoodRule] = "input"
     """Under a likelihood: act on the input alone; move the labels unless they are counts or
     bounded; or refuse."""
     reads_time: ClassVar[bool] = False
     """Whether the order of the steps matters, so that flat features will not do."""
 
-    def __init_subclass__(cls) -> None:
+    maps_rows: ClassVar[bool] = False
+    """Whether its transform only mixes rows, and so fits tensors of any shape."""
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+        if abstract:
+            return
         # A user's class may replace their earlier one, as in a notebook, but never one of ours.
         while cls.name in CATALOGUE and CATALOGUE[cls.name].__module__.startswith("darts_cz."):
             cls.name += "_"
@@ -83,6 +91,32 @@ class Augmenter:
                     f"{self.name}: {setting} must be {accepted}, got {value!r}."
                 ) from None
 
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Where it can act: the input, or hidden layers."""
+        return (INPUT,)
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.places != (INPUT,)
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether it does more than change a batch."""
+        return self.is_hidden
+
+    @property
+    def moves_labels(self) -> bool:
+        return True
+
+    @property
+    def undoable(self) -> bool:
+        """Whether it moves each label by an affine map of its own, so a forecast can move back."""
+        return False
+
+    def likelihood_rule(self) -> LikelihoodRule:
+        return self.with_likelihood
+
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         """Draw one transform for all rows of this batch; `apply` sees to `p` and `exempt`."""
         raise NotImplementedError(f"{type(self).__name__} must implement draw(window, generator).")
@@ -103,17 +137,24 @@ class Augmenter:
         self, x: Tensor, y: Tensor, generator: Generator | None = None
     ) -> tuple[Tensor, Tensor]:
         """Augment a batch of `(batch, ...)` inputs and labels, in their own units."""
+        window = self.window_for(x, y)
+        with full_precision(x):
+            moved, _ = self.apply(window, generator)
+        if moved.loss_weight is not None or any(part.needs_model for part in self.walk()):
+            raise ValueError(
+                f"{self} needs the network too: use "
+                "darts_cz.augmented_loss(network, x, y, loss_fn, augment)."
+            )
+        return moved.split(window, x, y)
+
+    def window_for(self, x: Tensor, y: Tensor) -> Window:
         flat = x.ndim == 2 or x.shape[2:] == (1,)
         if not (flat or share_channels(x, y)) and any(part.reads_time for part in self.walk()):
             raise ValueError(
                 f"{self} needs x and y as (batch, time) or (batch, time, channels) with the same "
                 f"channels, got shapes {tuple(x.shape)} and {tuple(y.shape)}."
             )
-        window = Window.join(x, y)
-        with full_precision(x):
-            moved, _ = self.apply(window, generator)
-        labels = y if moved.target is window.target else _restore(moved.labels, y, "y")
-        return _restore(moved.inputs, x, "x"), labels
+        return Window.join(x, y)
 
     def __add__(self, other: "Augmenter") -> "Augmenter":
         from darts_cz.augmenters.combinators import Chain
@@ -147,7 +188,7 @@ class Augmenter:
         ]
 
     def _keeps_labels(self, window: Window) -> bool:
-        return window.probabilistic and self.with_likelihood == "input"
+        return window.probabilistic and self.likelihood_rule() == "input"
 
     def _draw_and_move(
         self, window: Window, generator: Generator | None
@@ -161,17 +202,20 @@ class Augmenter:
 
         def transform(other: Window) -> Window:
             alone = other.input_alone()
-            change = inner(alone).inputs - alone.inputs
+            moved = inner(alone)
+            change = moved.inputs - alone.inputs
             if other.overlaps:
                 # Later inputs are earlier labels, and a row's own change would give them away.
                 change = change.roll(1, dims=0) * (len(change) > 1)
-            return other.plus_input(change)
+            return other.plus_input(change).weighted(moved.loss_weight)
 
         return transform
 
     def _restore_exempt(self, before: Window, after: Window) -> Window:
         if not self.exempt or before.covariates is None or after.covariates is None:
             return after
+        if len(before.covariate_names) != before.covariates.shape[2]:
+            raise ValueError(f"{self} exempts covariates whose names are not known here.")
         exempt = [name in self.exempt for name in before.covariate_names]
         mask = torch.tensor(exempt, device=before.covariates.device)
         return after._replace(covariates=torch.where(mask, before.covariates, after.covariates))
@@ -182,12 +226,3 @@ def watch_catalogue(watcher: Callable[[type], None]) -> None:
     _watchers.append(watcher)
     for augmenter_class in CATALOGUE.values():
         watcher(augmenter_class)
-
-
-def _restore(values: Tensor, original: Tensor, name: str) -> Tensor:
-    if not original.is_floating_point():
-        raise ValueError(
-            f"{name} is {original.dtype}, but augmenting it gives fractions: pass {name}.float(), "
-            "or one-hot rows for classes."
-        )
-    return values.reshape(original.shape).to(original.dtype).contiguous()

@@ -1,7 +1,7 @@
 """Augmenters made of others, or of none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import reduce
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ class NoAugmentation(Augmenter):
     """Leaves every batch as it is."""
 
     name = "none"
+    undoable = True
+    moves_labels = False
 
     def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
         return window, self.draw(window, generator)
@@ -27,7 +29,7 @@ class NoAugmentation(Augmenter):
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Group(Augmenter):
+class Group(Augmenter, abstract=True):
     """Holds other augmenters, each of which follows its own rules."""
 
     parts: tuple[Augmenter, ...] = field(default=(), repr=False)
@@ -35,8 +37,13 @@ class Group(Augmenter):
     def __init__(self, *parts: Augmenter, **settings: Any) -> None:
         if not parts or not all(isinstance(part, Augmenter) for part in parts):
             raise ValueError(f"{self.name} takes one or more augmenters, got {parts!r}.")
-        object.__setattr__(self, "parts", parts)
-        Augmenter.__init__(self, **settings)
+        defaults = {field.name: field.default for field in fields(self)}
+        vars(self).update(defaults | settings, parts=parts)
+        self.__post_init__()
+
+    @property
+    def undoable(self) -> bool:
+        return not self.needs_model
 
     def __repr__(self) -> str:
         arguments = [*map(repr, self.parts), *super()._arguments()]
@@ -53,8 +60,9 @@ class Group(Augmenter):
     def resolve(self, profile: Profile) -> Augmenter:
         return self.with_parts(*(part.resolve(profile) for part in self.parts))
 
-    def with_parts(self, *parts: Augmenter) -> Self:
-        return type(self)(*parts, p=self.p, exempt=self.exempt)
+    def with_parts(self, *parts: Augmenter, **changes: Any) -> Self:
+        settings = {name: value for name, value in vars(self).items() if name != "parts"}
+        return type(self)(*parts, **settings | changes)
 
     def _arguments(self) -> list[str]:
         return [*map(str, self.parts), *super()._arguments()]
@@ -66,13 +74,15 @@ class Chain(Group):
     @classmethod
     def of(cls, *terms: Augmenter) -> Augmenter:
         """Add augmenters up, so that brackets and `none` leave no trace."""
-        parts = [
-            part
-            for term in terms
-            for part in (term.parts if isinstance(term, Chain) and term._is_sum() else [term])
-            if not isinstance(part, NoAugmentation)
-        ]
+        parts = [part for term in terms for part in cls.terms(term)]
         return cls(*parts) if len(parts) > 1 else (parts or [NoAugmentation()])[0]
+
+    @staticmethod
+    def terms(augmenter: Augmenter) -> tuple[Augmenter, ...]:
+        """What was added up to make an augmenter."""
+        if isinstance(augmenter, Chain) and augmenter._is_sum():
+            return augmenter.parts
+        return () if isinstance(augmenter, NoAugmentation) else (augmenter,)
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts)) if self._is_sum() else super().__str__()

@@ -1,20 +1,21 @@
 """Comfort-zone: shrink the small singular values of each batch."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from torch import Generator, Tensor
 
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.base import Augmenter
-from darts_cz.augmenters.settings import FLAG, POSITIVE, SHARE, Between, Search
+from darts_cz.augmenters.rows import RowMap
+from darts_cz.augmenters.settings import FLAG, POSITIVE, SHARE, Between, Choice, Search
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.neighbours import intrinsic_dimension
 from darts_cz.functional.spectrum import scale_down_map
 
 
 @dataclass(frozen=True)
-class ComfortZone(Augmenter):
+class ComfortZone(RowMap):
     """Multiplies the batch's small singular values by one λ ~ Beta(alpha, alpha).
 
     From "Comfort Zone: A Vicinal Distribution for Regression Problems". Covariates move with the
@@ -31,6 +32,12 @@ class ComfortZone(Augmenter):
     rank
         Keep this many singular values instead, or as many as the batch's `"intrinsic"` dimension
         by TwoNN, as in FOMA (Kaufman and Azencot 2024).
+    part
+        Which singular values are scaled: the `"small"` ones, or the `"large"` ones instead.
+    loss_power
+        The loss is multiplied by λ to this power.
+    inflate
+        Draw λ uniformly between 1 and this instead. With `rho=0` it scales the whole batch.
     """
 
     name = "cz"
@@ -41,19 +48,38 @@ class ComfortZone(Augmenter):
     rank: Annotated[
         int | Literal["intrinsic"] | None, Between(1, whole=True, also=("intrinsic", None))
     ] = None
+    part: Annotated[Literal["small", "large"], Choice("small", "large")] = "small"
+    loss_power: Annotated[int, Between(0, 2, whole=True)] = 0
+    inflate: Annotated[float | None, Between(1, also=(None,))] = None
 
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         matrix = window.target.flatten(1)
         if self.center:
             matrix = matrix - matrix.mean(dim=0)
-        lam = draws.beta(self.alpha, generator)
-        over_rows = scale_down_map(matrix, lam, self.rho, self._rank(matrix))
+        if self.inflate is None:
+            lam = draws.beta(self.alpha, generator)
+        else:
+            lam = 1 + (self.inflate - 1) * draws.fraction(generator)
+        is_plain = self.part == "small" and not window.probabilistic
+        scale_small = scale_down_map(matrix, lam if is_plain else 0, self.rho, self._rank(matrix))
+
+        def scale(values: Tensor) -> Tensor:
+            if is_plain:
+                return scale_small(values)
+            large = scale_small(values)
+            scaled = large if self.part == "large" else values - large
+            # A likelihood reads its intervals from the noise: refill it from another row.
+            refill = math.sqrt(max(0, 1 - lam**2)) if window.probabilistic else 0
+            return values + (lam - 1) * scaled + refill * scaled.roll(1, dims=0)
 
         def around_mean(values: Tensor) -> Tensor:
             centred = values - values.mean(dim=0)
-            return values + (over_rows(centred) - centred)
+            return values + (scale(centred) - centred)
 
-        return lambda other: other.mapped(around_mean if self.center else over_rows)
+        weight = (
+            matrix.new_full((len(matrix), 1, 1), lam**self.loss_power) if self.loss_power else None
+        )
+        return lambda other: other.mapped(around_mean if self.center else scale).weighted(weight)
 
     def _rank(self, matrix: Tensor) -> int | None:
         if self.rank == "intrinsic":

@@ -2,24 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import torch
 from torch import Generator, Tensor
 
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.base import LikelihoodRule
+from darts_cz.augmenters.rows import RowMap
 from darts_cz.augmenters.settings import POSITIVE, Search
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.neighbours import squared_distances
 
 
 @dataclass(frozen=True)
-class Mixup(Augmenter):
+class Mixup(RowMap):
     """Blends each window with a random partner, by one λ ~ Beta(alpha, alpha) (Zhang et al. 2017).
 
     Covariates are blended too. A window keeps the larger share, since its static covariates and
-    sample weights stay its own.
+    sample weights stay its own. With `where`, this is manifold mixup (Verma et al. 2019).
 
     Parameters
     ----------
@@ -27,7 +28,7 @@ class Mixup(Augmenter):
         Small values blend little; 1 makes λ uniform.
     """
 
-    with_likelihood = "unbounded"
+    with_likelihood: ClassVar[LikelihoodRule] = "unbounded"
 
     alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 0.4
 
@@ -60,10 +61,15 @@ class CMixup(Mixup):
     """
 
     name = "cmixup"
-    with_likelihood = "refused"  # type: ignore[assignment]
+    with_likelihood = "refused"  # A partner chosen by its label would give the label away.
 
     alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 2.0
     bandwidth: Annotated[float, POSITIVE, Search(0.01, 1.0, log=True)] = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.labels:
+            raise ValueError("cmixup chooses partners by their labels: labels can only be True.")
 
     def _partners(self, window: Window, generator: Generator | None) -> Tensor:
         labels = window.labels.flatten(1)

@@ -51,6 +51,14 @@ class GaussianNoise(Augmenter):
     on: Annotated[Literal["input", "window"], Choice("input", "window")] = "input"
     relative: Annotated[bool, FLAG] = False
 
+    @property
+    def moves_labels(self) -> bool:
+        return self.on == "window"
+
+    @property
+    def undoable(self) -> bool:
+        return self.on == "input" and not self.relative
+
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         steps = window.input_end if self.on == "input" else None
         noise = draws.normal(window.target[:, :steps].shape, window.target, generator)
@@ -94,6 +102,7 @@ class Erase(Augmenter):
     """
 
     reads_time = True
+    moves_labels = False
 
     p: Chance = field(default=0.5, kw_only=True)
     share: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.25

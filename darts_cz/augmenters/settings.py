@@ -1,6 +1,7 @@
 """What each setting accepts, and where `tune` looks for its best value."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar, get_type_hints
@@ -59,6 +60,21 @@ class Names(Rule):
         if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
             return tuple(map(str, names))
         raise ValueError("a name or a list of names")
+
+
+class Places(Names):
+    def clean(self, value: Any) -> Any:
+        with suppress(ValueError):
+            if names := super().clean(value):
+                return names if len(names) > 1 else names[0]
+        raise ValueError("'input', 'latent', a layer's name, or a list of these")
+
+
+class Text(Rule):
+    def clean(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        raise ValueError("a name")
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def _augmenter(node: ast.expr) -> Augmenter:
 
 
 def _build(name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Augmenter:
-    if name not in CATALOGUE or CATALOGUE[name] is Group:
+    if name not in CATALOGUE:
         close = get_close_matches(name.lower(), CATALOGUE, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise ValueError(f"There is no augmenter {name!r}.{hint} {_known()}")
@@ -73,5 +73,4 @@ def _literal(node: ast.expr) -> object:
 
 
 def _known() -> str:
-    names = sorted(name for name, known in CATALOGUE.items() if known is not Group)
-    return f"The augmenters are: {', '.join(names)}."
+    return f"The augmenters are: {', '.join(sorted(CATALOGUE))}."

@@ -28,6 +28,8 @@ class Window(NamedTuple):
         What input-only augmenters have added, shaped like `target`. The labels never see it.
     probabilistic
         Whether a likelihood will read its intervals from the noise in these labels.
+    loss_weight
+        `(batch, 1, 1)` factors for the loss, if an augmenter has asked for any.
     """
 
     target: Tensor
@@ -38,6 +40,7 @@ class Window(NamedTuple):
     covariate_names: tuple[str, ...] = ()
     input_change: Tensor | None = None
     probabilistic: bool = False
+    loss_weight: Tensor | None = None
 
     @classmethod
     def join(cls, x: Tensor, y: Tensor) -> "Window":
@@ -48,9 +51,14 @@ class Window(NamedTuple):
                 f"and {tuple(y.shape)}."
             )
         if not share_channels(x, y):
-            x, y = x.reshape(len(x), -1, 1), y.reshape(len(y), -1, 1)
+            x, y = x[..., None].flatten(1)[..., None], y[..., None].flatten(1)[..., None]
         dtype = torch.promote_types(torch.result_type(x, y), torch.float32)
         return cls(torch.cat([x.to(dtype), y.to(dtype)], dim=1), x.shape[1], x.shape[1])
+
+    def split(self, real: "Window", x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Undo `join`, for a window that was augmented from `real = Window.join(x, y)`."""
+        labels = y if self.target is real.target else restored(self.labels, y, "y")
+        return x if self is real else restored(self.inputs, x, "x"), labels
 
     @property
     def inputs(self) -> Tensor:
@@ -90,6 +98,15 @@ class Window(NamedTuple):
         total = padded if self.input_change is None else padded + self.input_change
         return self._replace(input_change=total)
 
+    def with_labels(self, labels: Tensor) -> "Window":
+        return self._replace(target=torch.cat([self.target[:, : self.label_start], labels], dim=1))
+
+    def weighted(self, factors: Tensor | None) -> "Window":
+        if factors is None:
+            return self
+        earlier = 1.0 if self.loss_weight is None else self.loss_weight
+        return self._replace(loss_weight=factors * earlier)
+
     def mapped(self, linear: Callable[[Tensor], Tensor]) -> "Window":
         """Pass the target and the covariates through one linear map, which keeps their relation.
 
@@ -122,16 +139,17 @@ class Window(NamedTuple):
     def where(self, rows: Tensor, other: "Window") -> "Window":
         """Take the rows marked in a `(batch, 1, 1)` mask from `other`."""
 
-        def pick(own: Tensor | None, theirs: Tensor | None) -> Tensor | None:
+        def pick(own: Tensor | None, theirs: Tensor | None, absent: float = 0) -> Tensor | None:
             if theirs is None or theirs is own:
                 return own
-            return torch.where(rows, theirs, 0.0 if own is None else own)
+            return torch.where(rows, theirs, absent if own is None else own)
 
         unchanged = other.target is self.target
         return self._replace(
             target=self.target if unchanged else torch.where(rows, other.target, self.target),
             covariates=pick(self.covariates, other.covariates),
             input_change=pick(self.input_change, other.input_change),
+            loss_weight=pick(self.loss_weight, other.loss_weight, absent=1),
         )
 
     def input_alone(self) -> "Window":
@@ -145,3 +163,13 @@ Transform = Callable[[Window], Window]
 
 def share_channels(x: Tensor, y: Tensor) -> bool:
     return x.ndim == y.ndim == 3 and x.shape[2] == y.shape[2]
+
+
+def restored(values: Tensor, original: Tensor, name: str) -> Tensor:
+    """Give augmented values the shape and dtype of the tensor that they came from."""
+    if not original.is_floating_point():
+        raise ValueError(
+            f"{name} is {original.dtype}, but augmenting it gives fractions: pass {name}.float(), "
+            "or one-hot rows for classes."
+        )
+    return values.reshape(original.shape).to(original.dtype).contiguous()

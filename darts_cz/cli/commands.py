@@ -92,6 +92,27 @@ def tune(augment: tuple[str, ...], trials: int, seeds: int, **flags: Any) -> Non
     click.echo(output.study_json(study) if flags["as_json"] else repr(study))
 
 
+@main.command()
+@click.argument("file", type=options.TABLE, required=False)
+@click.option("--augment", default="auto", show_default=True, metavar="SPEC")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@options.output_option("--output", "A .png, .svg or .pdf file. [default: preview.png]")
+@options.window_options
+@options.table_options
+def preview(augment: str, seed: int, output: Path | None, **flags: Any) -> None:
+    """Draw what an augmenter does to the windows of FILE."""
+    output = output or Path("preview.png")
+    job = _job(flags, output, (augment,))
+    from darts_cz.evaluation.preview import preview
+    from darts_cz.files import write_atomically
+
+    figure = preview(job.data.series, augment, job.input_length(job.data), job.horizon, seed=seed)
+    image = io.BytesIO()
+    figure.savefig(image, format=output.suffix[1:] or "png", dpi=130)
+    write_atomically(output, image.getvalue())
+    click.echo(f"Wrote {output}.", err=True)
+
+
 def _job(flags: dict[str, Any], destination: Path | None, augment: tuple[str, ...]) -> "Job":
     """Check the cheap things first, so that a mistake is told before Darts has loaded."""
     file = flags["file"]

@@ -16,7 +16,7 @@ from darts_cz.evaluation.data import Data, Many, Split
 from darts_cz.evaluation.experiment import Experiment, check_counts
 from darts_cz.evaluation.naive import infer_season
 from darts_cz.evaluation.runner import Fit, Runner, quiet, require_a_score
-from darts_cz.training.likelihoods import check_likelihood
+from darts_cz.training.mixin import check_supported
 
 Candidates = Augmenter | str | Iterable[Augmenter | str | None] | None
 
@@ -137,7 +137,7 @@ def read_candidates(augment: Candidates, model: TorchForecastingModel) -> list[A
     given = augment if isinstance(augment, Iterable) and not isinstance(augment, str) else [augment]
     candidates: list[Augmenter] = []
     for candidate in map(parse, given):
-        check_likelihood(candidate, model.likelihood)
+        check_supported(model, candidate, model.likelihood)
         repeated = any(candidate == seen and vars(candidate) == vars(seen) for seen in candidates)
         if not repeated and not isinstance(candidate, NoAugmentation):
             candidates.append(candidate)

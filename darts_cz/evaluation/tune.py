@@ -109,7 +109,9 @@ def tune(
     with quiet():
         experiment = Experiment.of(model, data, validation_split, **options)
         if augment is None:
-            augment = [known() for known in standalone() if allows(model.likelihood, known)]
+            augment = [
+                known() for known in standalone() if allows(model.likelihood, known.with_likelihood)
+            ]
         templates = {str(template): template for template in read_candidates(augment, model)}
         if not templates:
             raise ValueError('augment must name something to search besides "none".')
@@ -143,17 +145,19 @@ def _suggest(trial: Trial, templates: dict[str, Augmenter]) -> Augmenter:
 
 
 def _vary(trial: Trial, template: Augmenter, prefix: str) -> Augmenter:
-    if isinstance(template, Group):
-        parts = (_vary(trial, part, f"{prefix}/{i}") for i, part in enumerate(template.parts))
-        return template.with_parts(*parts)
     settings: dict[str, Any] = {}
     for setting, search in template.search_space().items():
+        if setting == "p" and isinstance(template, Group):
+            continue  # Its parts have their own.
         name = f"{prefix}/{setting}"
         if isinstance(search.low, int) and isinstance(search.high, int):
             settings[setting] = trial.suggest_int(name, search.low, search.high, log=search.log)
         else:
             value = trial.suggest_float(name, search.low, search.high, log=search.log)
             settings[setting] = min(max(float(f"{value:.2g}"), search.low), search.high)
+    if isinstance(template, Group):
+        parts = (_vary(trial, part, f"{prefix}/{i}") for i, part in enumerate(template.parts))
+        return template.with_parts(*parts, **settings)
     return dataclasses.replace(template, **settings)
 
 

@@ -45,6 +45,12 @@ class RangedBatch(TorchTrainingBatch):
         values = (getattr(self, name) for name in (*DARTS_FIELDS, "ranges", "counted_input"))
         return type(self)(*(change(v) if isinstance(v, Tensor) else v for v in values))
 
+    def target_range(self) -> tuple[Tensor, Tensor]:
+        """The low and the span of the target, each `(batch, 1, channels)`."""
+        assert self.ranges is not None
+        low, span = self.ranges[..., : self.past_target.shape[2]].split(1, dim=1)
+        return low, span
+
     def to(self, device: torch.device, **options: Any) -> Self:
         # Without this, Lightning deep-copies the dataclass at every step.
         return self.map(lambda tensor: tensor.to(device, **options))

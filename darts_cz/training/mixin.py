@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +13,16 @@ from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, To
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.serialization import add_safe_globals
 
-from darts_cz.augmenters import Augmenter, Auto, NoAugmentation, parse
+from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.augmenters.base import watch_catalogue
-from darts_cz.augmenters.profile import Profile
+from darts_cz.steps.hooks import find_sites
+from darts_cz.steps.plan import Plan
 from darts_cz.training.data import BatchSource, RangedDataModule, check_validation_set
-from darts_cz.training.likelihoods import check_likelihood, is_bounded
+from darts_cz.training.feed import Feed
+from darts_cz.training.likelihoods import check_likelihood
+from darts_cz.training.orbit import averaging
+from darts_cz.training.sites import check_has_layers, sites_of
 from darts_cz.training.step import Step, attach, detach
-from darts_cz.training.windows import Layout
 
 if TYPE_CHECKING:
     from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel as DartsModel
@@ -46,9 +50,10 @@ class AugmentMixin(DartsModel):
 
     chosen_augment: str | None = None
     _augmenter: Augmenter | None = None
+    _covariate_names: tuple[str, ...] = ()
     _augment_seed: int | None = None
     # Set where an unaugmented fit must share an augmented one's optimiser and data path.
-    _fits_as_if_augmented = False
+    _fits_as_if_augmented: bool = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -61,7 +66,7 @@ class AugmentMixin(DartsModel):
 
     def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
         # Checked before Darts' __init__, which may delete old checkpoints.
-        check_likelihood(parse(augment), self.model_params.get("likelihood"))
+        check_supported(self, parse(augment), self.model_params.get("likelihood"))
         super().__init__(*args, **kwargs)
         self.augment = augment
 
@@ -72,7 +77,7 @@ class AugmentMixin(DartsModel):
     @augment.setter
     def augment(self, augment: Augmenter | str | None) -> None:
         augmenter = parse(augment)
-        check_likelihood(augmenter, (self.pl_module_params or {}).get("likelihood"))
+        check_supported(self, augmenter, (self.pl_module_params or {}).get("likelihood"))
         self._augmenter = None if isinstance(augmenter, NoAugmentation) else augmenter
         if "augment" in self.model_params:
             self.model_params["augment"] = augment  # So that Darts' copies have it too.
@@ -82,7 +87,7 @@ class AugmentMixin(DartsModel):
         darts_class = next(c for c in type(self).__mro__ if not issubclass(c, AugmentMixin))
         plain: Any = object.__new__(darts_class)
         plain.__dict__ = vars(copy.deepcopy(self))
-        for name in ("_augmenter", "chosen_augment", "_augment_seed", "_fits_as_if_augmented"):
+        for name in inspect.get_annotations(AugmentMixin):
             vars(plain).pop(name, None)
         accepted = {
             name
@@ -123,10 +128,21 @@ class AugmentMixin(DartsModel):
         check_validation_set(val_dataset)
         collate = (kwargs.get("dataloader_kwargs") or {}).get("collate_fn")
         source = BatchSource(train_dataset, collate)
-        step = self._plan_step(source, val_dataset)
+        shift = self._label_shift(train_dataset)
+        augmenter = self.augment or NoAugmentation()
+        feed = Feed.of(augmenter, source, shift, self.likelihood, val_dataset)
+        # Set before Darts saves the model that its checkpoints resume from.
+        self.chosen_augment = str(feed.augmenter)
+        self._covariate_names = feed.layout.covariate_names
+        if self.load_ckpt_path is None or self._augment_seed is None:
+            # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.
+            self._augment_seed = torch.initial_seed()
         params = super()._setup_for_train(train_dataset, val_dataset, **kwargs)
+        plan, module = Plan.of(feed.augmenter), params["model"]
+        sites = sites_of(self, module) if plan.layers else ({}, {})
+        find_sites(sorted(plan.layers), *sites)
         params["datamodule"] = RangedDataModule.replacing(params["datamodule"], source)
-        attach(step, params["model"], params["trainer"])
+        attach(Step(feed, plan, self._augment_seed, sites), module, params["trainer"])
         return params
 
     def _train(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> None:
@@ -150,30 +166,10 @@ class AugmentMixin(DartsModel):
             params["trainer"] = self.trainer = self._init_trainer(self.trainer_params | alone)
         return params
 
-    def _plan_step(self, source: BatchSource, val_dataset: TorchTrainingDataset | None) -> Step:
-        augmenter = self.augment or NoAugmentation()
-        layout = Layout(
-            shift=self._label_shift(source.dataset),
-            covariate_names=source.covariate_names(),
-            probabilistic=self.likelihood is not None,
-            may_hold_nan=source.may_hold_nan,
-        )
-        _check_exempt(augmenter, layout.covariate_names)
-        profile = None
-        if layout.probabilistic or any(isinstance(part, Auto) for part in augmenter.walk()):
-            later = source.sample_of(val_dataset)
-            profile = Profile.of(
-                layout.window(source.sample()),
-                len(source),
-                is_bounded(self.likelihood),
-                validation=None if later is None else layout.window(later),
-            )
-            augmenter = augmenter.resolve(profile)
-        if self.load_ckpt_path is None or self._augment_seed is None:
-            # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.
-            self._augment_seed = torch.initial_seed()
-        self.chosen_augment = str(augmenter)
-        return Step(augmenter, layout, self._augment_seed, profile)
+    def _predict(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+        orbit = Plan.of(self.augment).orbit if self.augment else None
+        with averaging(orbit, model, self._covariate_names) if orbit else nullcontext():
+            return super()._predict(trainer, model, *args, **kwargs)
 
     def _label_shift(self, dataset: TorchTrainingDataset) -> int:
         if hasattr(dataset, "shift"):
@@ -198,10 +194,6 @@ def _init_with_signature(cls: Any) -> Callable[..., None]:
     return __init__
 
 
-def _check_exempt(augmenter: Augmenter, covariate_names: tuple[str, ...]) -> None:
-    for part in augmenter.walk():
-        if unknown := [name for name in part.exempt if name not in covariate_names]:
-            raise ValueError(
-                f"{part.name} exempts {unknown[0]!r}, which is not a covariate. "
-                f"The covariates are: {', '.join(covariate_names) or 'none'}."
-            )
+def check_supported(model: Any, augmenter: Augmenter, likelihood: Any) -> None:
+    check_has_layers(model, Plan.of(augmenter).layers)
+    check_likelihood(augmenter, likelihood)

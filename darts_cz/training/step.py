@@ -9,37 +9,42 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from darts_cz.augmenters import Augmenter, NoAugmentation
-from darts_cz.augmenters.profile import Profile
-from darts_cz.functional.spectrum import full_precision
+from darts_cz.augmenters import NoAugmentation
+from darts_cz.steps.hooks import Site
+from darts_cz.steps.objective import augmented, objective
+from darts_cz.steps.plan import Plan
 from darts_cz.training.data import RangedBatch
-from darts_cz.training.windows import Layout, changed_batch
+from darts_cz.training.feed import Feed
+from darts_cz.training.learner import DartsLearner
 
 CHOSEN_IMPLEMENTATION = {"fused", "foreach", "capturable", "differentiable"}
 
 
 @dataclass(frozen=True)
 class Step:
-    """Augments a batch, and hands it to the module's own training step."""
-
-    augmenter: Augmenter
-    layout: Layout
+    feed: Feed
+    plan: Plan
     seed: int
-    profile: Profile | None
+    sites: tuple[dict[str, Site], dict[str, Site]]
 
     def run(self, module: Any, batch: RangedBatch, batch_idx: int) -> Tensor:
-        if not isinstance(self.augmenter, NoAugmentation):
-            generator = self._generator(module, batch_idx)
-            with full_precision(batch.past_target):
-                real = self.layout.window(batch)
-                version = real.target._version
-                moved, _ = self.augmenter.apply(real, generator)
-                if real.target._version != version:
-                    raise ValueError(f"{self.augmenter} edits its window in place: return a copy.")
-                if self.profile is not None and real.probabilistic:
-                    moved = self.profile.limit_input_change(moved)
-                batch = changed_batch(batch, real, moved)
-        return type(module).training_step(module, batch, batch_idx)
+        if self.plan.hidden or self.plan.consistency:
+            return self._own_step(module, batch, self._generator(module, batch_idx))
+        # The module's own step, where that will do, since a user's module may have changed it.
+        darts_step = type(module).training_step
+        if isinstance(self.plan.on_input, NoAugmentation):
+            return darts_step(module, batch, batch_idx)
+        real = self.feed.layout.window(batch)
+        moved, _ = augmented(self.plan.on_input, real, self._generator(module, batch_idx))
+        loss = darts_step(module, self.feed.changed(batch, real, moved), batch_idx)
+        return loss if moved.loss_weight is None else loss * moved.loss_weight.mean()
+
+    def _own_step(self, module: Any, batch: RangedBatch, generator: torch.Generator) -> Tensor:
+        learner = DartsLearner(module, self.feed, batch, self.feed.layout.window(batch), self.sites)
+        loss, scored = objective(self.plan, learner, generator)
+        module.log("train_loss", loss, batch_size=len(scored.labels), prog_bar=True, sync_dist=True)
+        module._update_metrics(scored.output, scored.labels, module.train_metrics)
+        return loss
 
     def _generator(self, module: Any, batch_idx: int) -> torch.Generator:
         """A stream of this step's own, so the global one is untouched and a resume repeats it."""

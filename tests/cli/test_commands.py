@@ -157,3 +157,9 @@ def test_an_output_file_keeps_its_permissions():
     Path("out.csv").touch(mode=0o600)
     run("forecast", "in.csv", "--horizon", 2, "--quantiles", 0.5, "--output", "out.csv", *QUICK)
     assert len(pd.read_csv("out.csv")) == 2 and Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_preview_writes_a_picture():
+    sales().to_csv("in.csv", index=False)
+    run("preview", "in.csv", "--horizon", 6)
+    assert Path("preview.png").read_bytes().startswith(b"\x89PNG")

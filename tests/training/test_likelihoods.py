@@ -36,7 +36,7 @@ def test_comfort_zone_trains_on_real_labels(name, likelihood):
 
 @pytest.mark.parametrize("augment", ["mixup", "cz + level", "one_of(cz, flip)"])
 def test_an_augmenter_that_would_break_counts_refuses_at_construction(augment):
-    with pytest.raises(ValueError, match=r"PoissonLikelihood.*These can: .*cz"):
+    with pytest.raises(ValueError, match=r"PoissonLikelihood.*these can: .*cz"):
         drop_in(augment=augment, likelihood=likelihoods.PoissonLikelihood())
 
 

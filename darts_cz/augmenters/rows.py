@@ -1,0 +1,46 @@
+"""What the augmenters that mix a batch's rows have in common."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from darts_cz.augmenters.base import INPUT, Augmenter, LikelihoodRule
+from darts_cz.augmenters.settings import FLAG, Places
+from darts_cz.augmenters.window import Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowMap(Augmenter, abstract=True):
+    """A linear map over rows. It fits tensors of any shape, so it can act on a hidden layer.
+
+    Parameters
+    ----------
+    where
+        `"input"`, `"latent"` for any hidden layer, a layer's name, or a list of these. One place
+        is drawn for each step.
+    labels
+        Whether the labels are transformed too.
+    """
+
+    where: Annotated[str | tuple[str, ...], Places()] = INPUT
+    labels: Annotated[bool, FLAG] = True
+
+    maps_rows = True
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        return (self.where,) if isinstance(self.where, str) else self.where
+
+    @property
+    def moves_labels(self) -> bool:
+        return self.labels
+
+    def likelihood_rule(self) -> LikelihoodRule:
+        if self.with_likelihood == "refused":
+            return "refused"
+        if self.is_hidden:
+            # What a change to a hidden layer alone does to the intervals cannot be bounded.
+            return "unbounded" if self.labels else "refused"
+        return self.with_likelihood if self.labels else "input"
+
+    def _keeps_labels(self, window: Window) -> bool:
+        return not self.labels or super()._keeps_labels(window)

@@ -1,0 +1,95 @@
+"""Other uses for an augmenter than training on its output."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from torch import Generator
+
+from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.combinators import Chain, Group, NoAugmentation
+from darts_cz.augmenters.settings import SIZE, Between, Search, Text
+from darts_cz.augmenters.text import parse
+from darts_cz.augmenters.window import Transform, Window
+
+OUTPUT = "output"
+
+
+class Wrapper(Group, abstract=True):
+    """Leaves the batch as it is; the training step or the forecast uses `inner`."""
+
+    needs_model = True
+
+    @property
+    def inner(self) -> Augmenter:
+        if self.p < 1 or self.exempt:
+            return Chain(*self.parts, p=self.p, exempt=self.exempt)
+        return Chain.of(*self.parts)
+
+    def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
+        return NoAugmentation().apply(window, generator)
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Consistency(Wrapper):
+    """Trains on real data, plus a penalty where an augmented input changes the model's mind.
+
+    After Yang et al. 2022. Where the augmenter moves the labels, the forecast of the augmented
+    input is compared with the real forecast moved the same way.
+
+    Parameters
+    ----------
+    weight
+        Multiplies the mean squared distance.
+    on
+        What is compared: the `"output"`, any `"latent"` layer, or the layer of this name.
+    """
+
+    weight: Annotated[float, SIZE, Search(0.1, 10.0, log=True)] = 1.0
+    on: Annotated[str, Text()] = OUTPUT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = [part for part in self.inner.walk() if not isinstance(part, Group)]
+        mix_rows = all(part.maps_rows and part.moves_labels for part in parts)
+        keep_labels = not any(part.moves_labels for part in parts)
+        on_input = not any(part.is_hidden for part in parts)
+        if self.on != OUTPUT and not (on_input and (mix_rows or keep_labels)):
+            raise ValueError(
+                f"consistency on a hidden layer cannot follow {self.inner}. Use on='output', or "
+                "augmenters of the input that all mix rows, or all leave the labels alone."
+            )
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Orbit(Wrapper):
+    """Forecasts from transformed copies of the input, undoes each transform, and averages.
+
+    It acts on prediction only (Chen, Dobriban and Lee 2020). Sizes are shares of the input
+    window's own range.
+
+    Parameters
+    ----------
+    copies
+        How many transformed copies are forecast. Samples are pooled over them.
+    """
+
+    copies: Annotated[int, Between(1, 1000, whole=True)] = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for part in self.inner.walk():
+            if not part.undoable:
+                raise ValueError(
+                    f"orbit cannot undo {part}. It takes transforms of each window alone: level, "
+                    "scale, trend, flip, and gaussian of a fixed size on the input."
+                )
+
+
+def consistency(augment: Augmenter | str, **settings: Any) -> Consistency:
+    """Wrap an augmenter, or its text form, for consistency training: see `Consistency`."""
+    return Consistency(parse(augment), **settings)
+
+
+def orbit(augment: Augmenter | str, **settings: Any) -> Orbit:
+    """Wrap an augmenter, or its text form, for orbit averaging: see `Orbit`."""
+    return Orbit(parse(augment), **settings)

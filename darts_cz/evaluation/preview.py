@@ -1,0 +1,95 @@
+"""Shows what an augmenter does to real windows, before any training."""
+
+import textwrap
+
+import numpy as np
+import torch
+from darts.utils.data import SequentialTorchTrainingDataset
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from torch import Tensor
+
+from darts_cz.augmenters import Augmenter, ComfortZone, Window, parse
+from darts_cz.evaluation.data import Data, Many
+from darts_cz.evaluation.experiment import check_counts
+from darts_cz.evaluation.plots import NotebookFigure, new_figure
+from darts_cz.functional.spectrum import kept_count, singular_values
+from darts_cz.training.data import BatchSource
+from darts_cz.training.feed import Feed
+from darts_cz.training.probe import shuffled_batches
+
+DRAWS = 6
+REAL, AUGMENTED = "black", "#e08214"
+
+
+def preview(
+    series: Many,
+    augment: Augmenter | str = "cz",
+    input_chunk_length: int = 24,
+    output_chunk_length: int = 12,
+    *,
+    windows: int = 2,
+    batch_size: int = 32,
+    seed: int = 0,
+) -> NotebookFigure:
+    """Draw real windows with augmented ones, and the singular values of their batch.
+
+    Parameters
+    ----------
+    series
+        One series or many, in any units. The first component is drawn.
+    windows
+        How many windows of one shuffled batch to show, each under several draws.
+    """
+    lengths = {"input_chunk_length": input_chunk_length, "output_chunk_length": output_chunk_length}
+    check_counts(windows=windows, batch_size=batch_size, **lengths)
+    augmenter, needed = parse(augment), input_chunk_length + output_chunk_length
+    if any(part.needs_model for part in augmenter.walk()):
+        raise ValueError(f"{augmenter} acts inside a model: preview what it does to the input.")
+    usable = [one for one in Data.of(series).series if len(one) >= needed]
+    if not usable:
+        raise ValueError(f"No series has the {needed} steps that one window needs.")
+    dataset = SequentialTorchTrainingDataset(usable, use_static_covariates=False, **lengths)
+    source = BatchSource(dataset, None)
+    feed = Feed.of(augmenter, source, dataset.shift)
+    batch = next(shuffled_batches(source, batch_size, seed))
+    real, generator = feed.layout.window(batch), torch.Generator().manual_seed(seed)
+    versions = [real, *(feed.augmenter.apply(real, generator)[0] for _ in range(DRAWS))]
+
+    windows = min(windows, len(real.target))
+    figure = new_figure(2.7, 3.2 * (windows + 1))
+    *panels, spectrum = figure.subplots(1, windows + 1)
+    low, span = batch.target_range()
+    for row, axes in enumerate(panels):
+        lines = [(low + span * _joined(version))[row, :, 0] for version in versions]
+        _draw(axes, np.arange(needed) - input_chunk_length + 1, lines)
+        axes.axvline(0.5, color="grey", linestyle=":")
+        axes.set_xlabel("Steps after the input")
+    cuts = [part.rho for part in feed.augmenter.walk() if isinstance(part, ComfortZone)]
+    _draw_spectrum(spectrum, versions, cuts[0] if cuts else ComfortZone().rho)
+    figure.suptitle(textwrap.fill(str(feed.augmenter), 110), size=10, parse_math=False)
+    return figure
+
+
+def _joined(window: Window) -> Tensor:
+    return torch.cat([window.inputs, window.labels], dim=1)
+
+
+def _draw(axes: Axes, steps: np.ndarray, lines: list) -> None:
+    """The first line is the real one."""
+    axes.plot(steps, lines[0], color=REAL, linewidth=1.5, zorder=3, label="real")
+    for index, line in enumerate(lines[1:]):
+        label = None if index else "augmented"
+        axes.plot(steps, line, color=AUGMENTED, linewidth=1, alpha=0.7, label=label)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_spectrum(axes: Axes, versions: list[Window], rho: float) -> None:
+    spectra = [singular_values(_joined(version).flatten(1)) for version in versions]
+    _draw(axes, np.arange(1, len(spectra[0]) + 1), spectra)
+    axes.axvline(kept_count(spectra[0], rho) + 0.5, color="grey", label=f"cut at ρ = {rho:g}")
+    if largest := max(map(max, spectra)):
+        axes.set(yscale="log", ylim=(largest / 3e3, largest * 1.5))
+    axes.set_xlabel("The batch's singular values")
+    axes.legend(frameon=False, fontsize=8, loc="upper right")

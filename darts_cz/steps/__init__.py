@@ -1,0 +1,1 @@
+"""The augmented training step for any network, free of Darts."""

@@ -1,0 +1,120 @@
+"""Changes a hidden layer's activations for one forward pass."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Generator, Tensor, nn
+from torch.utils.hooks import RemovableHandle
+
+from darts_cz.augmenters import Augmenter, Transform, Window
+from darts_cz.augmenters.base import INPUT
+from darts_cz.functional.spectrum import full_precision
+
+LATENT = "latent"
+
+
+class Mixer:
+    """Draws a map over rows from a layer's activations and the labels, and applies it."""
+
+    def __init__(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> None:
+        self.augmenter, self.window, self.generator = augmenter, window, generator
+        self.transform: Transform | None = None
+        self.loss_weight: Tensor | None = None
+
+    def mix(self, activations: Tensor) -> Tensor:
+        rows = len(activations)
+        joined = Window.join(activations.reshape(rows, -1), self.window.labels.reshape(rows, -1))
+        joined = joined._replace(probabilistic=self.window.probabilistic)
+        with full_precision(activations):
+            moved, self.transform = self.augmenter.apply(joined, self.generator)
+        self.loss_weight = moved.loss_weight
+        return moved.inputs.reshape(activations.shape).to(activations.dtype)
+
+    def follow(self, values: Tensor) -> Tensor:
+        """Move something that bypasses the layer. Before the draw, nothing has moved."""
+        return values if self.transform is None else over_rows(self.transform, values)
+
+
+def over_rows(transform: Transform, values: Tensor) -> Tensor:
+    """Apply a transform that mixes rows to any `(batch, ...)` tensor."""
+    flat = values.reshape(len(values), -1, 1).to(torch.promote_types(values.dtype, torch.float32))
+    with full_precision(values):
+        moved = transform(Window(flat, flat.shape[1], flat.shape[1]))
+    return moved.inputs.reshape(values.shape).to(values.dtype)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in a network where activations can be changed.
+
+    Attributes
+    ----------
+    on_input
+        Whether the activations are the layer's input, and not its output.
+    bypass
+        Hooks whatever goes around the layer, so that it follows a mixer.
+    """
+
+    layer: nn.Module
+    on_input: bool = False
+    batch_dim: int = 0
+    bypass: Callable[[Mixer], list[RemovableHandle]] | None = None
+
+    @contextmanager
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
+        """Change the activations at the layer's first call, and fail if there is none."""
+        called = False
+
+        def hook(_: nn.Module, *values: Any) -> Any:
+            nonlocal called
+            if called:
+                return None
+            called = True
+            first, *rest = values[-1] if isinstance(values[-1], tuple) else [values[-1]]
+            first = change(first.movedim(self.batch_dim, 0)).movedim(0, self.batch_dim)
+            return (first, *rest) if isinstance(values[-1], tuple) else first
+
+        layer = self.layer
+        with (layer.register_forward_pre_hook if self.on_input else layer.register_forward_hook)(
+            hook
+        ):
+            yield
+        if not called:
+            raise ValueError(
+                f"The {type(layer).__name__} that was named is never called: name a member of it."
+            )
+
+    @contextmanager
+    def mixed(self, mixer: Mixer) -> Iterator[None]:
+        with self.changed(mixer.mix), ExitStack() as hooks:
+            for handle in self.bypass(mixer) if self.bypass else ():
+                hooks.enter_context(handle)
+            yield
+
+
+def find_sites(
+    places: Sequence[str], latent: dict[str, Site], others: dict[str, Site]
+) -> list[Site | None]:
+    """Expand names to sites, with None for the input."""
+    sites: list[Site | None] = []
+    for place in places:
+        if place == INPUT:
+            sites.append(None)
+        elif place == LATENT and latent:
+            sites += latent.values()
+        elif site := latent.get(place) or others.get(place):
+            sites.append(site)
+        else:
+            names = list(latent or others)
+            listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+            raise ValueError(
+                f"The model has no layer {place!r}. Its layers are: {listed or 'none'}."
+            )
+    return sites
+
+
+def named_sites(module: nn.Module) -> dict[str, Site]:
+    return {name: Site(layer) for name, layer in module.named_modules() if name}

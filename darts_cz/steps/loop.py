@@ -1,0 +1,72 @@
+"""Every kind of augmentation, for any `nn.Module` in a plain PyTorch loop."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from torch import Generator, Tensor, nn
+
+from darts_cz.augmenters import Augmenter, Window, parse
+from darts_cz.augmenters.window import restored
+from darts_cz.steps.hooks import Site, find_sites, named_sites
+from darts_cz.steps.objective import Learner, objective
+from darts_cz.steps.plan import Plan
+
+
+def augmented_loss(
+    network: nn.Module,
+    x: Tensor,
+    y: Tensor,
+    loss_fn: Callable[[Tensor, Tensor], Tensor],
+    augment: Augmenter | str | None,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Return `loss_fn(network(x), y)` under augmentation, ready for `backward`.
+
+    Unlike calling an augmenter, this can reach hidden layers, weight the loss, and train for
+    consistency. `"latent"` means the outputs of the network's children, all but the last; name
+    the layers instead if something bypasses those.
+    """
+    augmenter = parse(augment)
+    plan = Plan.of(augmenter)
+    if plan.orbit:
+        raise ValueError("orbit acts on a Darts model's forecasts, and not on a loss.")
+    learner = _PlainLearner(network, x, y, loss_fn, augmenter.window_for(x, y))
+    return objective(plan, learner, generator)[0]
+
+
+@dataclass
+class _PlainLearner(Learner):
+    network: nn.Module
+    x: Tensor
+    y: Tensor
+    loss_fn: Callable[[Tensor, Tensor], Tensor]
+    real: Window
+
+    def forward(self, window: Window) -> tuple[Tensor, Tensor]:
+        x, y = window.split(self.real, self.x, self.y)
+        return self.network(x), y
+
+    def loss(self, output: Tensor, labels: Tensor) -> Tensor:
+        return self.loss_fn(output, labels)
+
+    def sites(self, places: Sequence[str]) -> list[Site | None]:
+        hidden = list(_children(self.network))[:-1]
+        latent = {name: Site(layer) for name, layer in hidden}
+        return find_sites(places, latent, named_sites(self.network))
+
+    def forecasts(self, output: Tensor) -> list[Tensor]:
+        return [output]
+
+    def to_window(self, labels: Tensor) -> Tensor:
+        return labels.reshape(self.real.labels.shape)
+
+    def from_window(self, labels: Tensor) -> Tensor:
+        return restored(labels, self.y, "y")
+
+
+def _children(module: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Module]]:
+    for name, child in module.named_children():
+        if isinstance(child, nn.ModuleList | nn.ModuleDict | nn.Sequential):
+            yield from _children(child, f"{prefix}{name}.")
+        else:
+            yield prefix + name, child

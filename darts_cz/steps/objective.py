@@ -1,0 +1,130 @@
+"""The loss of one batch under a plan: the same for Darts and for a plain loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import torch
+from torch import Generator, Tensor
+
+from darts_cz.augmenters import Augmenter, Transform, Window, draws
+from darts_cz.augmenters.wrappers import OUTPUT
+from darts_cz.functional.spectrum import full_precision
+from darts_cz.steps.hooks import Mixer, Site, over_rows
+from darts_cz.steps.plan import Plan
+
+
+class Learner(ABC):
+    """A network with one real batch. Labels and forecasts are in the network's own units."""
+
+    real: Window
+
+    @abstractmethod
+    def forward(self, window: Window) -> tuple[Any, Tensor]:
+        """Return the network's output for a window, and that window's labels."""
+
+    @abstractmethod
+    def loss(self, output: Any, labels: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def sites(self, places: Sequence[str]) -> list[Site | None]: ...
+
+    @abstractmethod
+    def forecasts(self, output: Any) -> Sequence[Tensor]:
+        """The parts of the output that are shaped like the labels, and move as they do."""
+
+    @abstractmethod
+    def to_window(self, labels: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def from_window(self, labels: Tensor) -> Tensor: ...
+
+    def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
+        """Move labels as the last forward pass moved a hidden layer."""
+        return mixer.follow(labels)
+
+
+class Pass(NamedTuple):
+    """One forward pass. `move` does to a forecast what was done to the labels."""
+
+    window: Window
+    output: Any
+    labels: Tensor
+    transform: Transform
+    move: Callable[[Tensor], Tensor]
+    weight: Tensor | float
+
+
+def objective(plan: Plan, learner: Learner, generator: Generator | None) -> tuple[Tensor, Pass]:
+    """Return the loss, and the pass that was scored against the labels."""
+    consistency, activations = plan.consistency, []
+    watched = None
+    if consistency and consistency.on != OUTPUT:
+        watched = _pick(learner.sites([consistency.on]), generator)
+
+    def keep(values: Tensor) -> Tensor:
+        activations.append(values)
+        return values.clone()  # The next layer may work in place.
+
+    def run(stage: Plan, start: Window) -> Pass:
+        with watched.changed(keep) if watched else nullcontext():
+            return _forward(stage, learner, start, generator)
+
+    first = run(plan, learner.real)
+    loss = first.weight * learner.loss(first.output, first.labels)
+    if consistency is None or plan.second_pass is None:
+        return loss, first
+    second = run(plan.second_pass, first.window._replace(loss_weight=None))
+    if watched:
+        expected, found = activations
+        if second.window.target is not first.window.target:
+            expected = over_rows(second.transform, expected)
+    else:
+        expected = torch.stack([second.move(part) for part in learner.forecasts(first.output)])
+        found = torch.stack(list(learner.forecasts(second.output)))
+    return loss + consistency.weight * second.weight * (found - expected).square().mean(), first
+
+
+def augmented(
+    augmenter: Augmenter, window: Window, generator: Generator | None
+) -> tuple[Window, Transform]:
+    version = window.target._version
+    with full_precision(window.target):
+        result = augmenter.apply(window, generator)
+    if window.target._version != version:
+        raise ValueError(f"{augmenter} edits its window in place: it must return a new one.")
+    return result
+
+
+def _mean_weight(loss_weight: Tensor | None) -> Tensor | float:
+    return 1.0 if loss_weight is None else loss_weight.mean()
+
+
+def _forward(plan: Plan, learner: Learner, start: Window, generator: Generator | None) -> Pass:
+    on_input = plan.on_input
+    site = _pick(learner.sites(plan.hidden.places), generator) if plan.hidden else None
+    if plan.hidden and site is None:
+        on_input += plan.hidden
+    window, transform = augmented(on_input, start, generator)
+    mixer = Mixer(plan.hidden, window, generator) if plan.hidden and site else None
+    with site.mixed(mixer) if site and mixer else nullcontext():
+        output, labels = learner.forward(window)
+    follows = mixer if mixer and mixer.augmenter.moves_labels else None
+    if follows:
+        # From the window, where labels with no weight have been filled in.
+        labels = learner.follow(follows, learner.from_window(window.labels))
+
+    def move(forecast: Tensor) -> Tensor:
+        if window.target is not start.target:
+            with full_precision(forecast):
+                moved = transform(start.with_labels(learner.to_window(forecast)))
+            forecast = learner.from_window(moved.labels)
+        return learner.follow(follows, forecast) if follows else forecast
+
+    weight = _mean_weight(window.loss_weight) * _mean_weight(mixer.loss_weight if mixer else None)
+    return Pass(window, output, labels, transform, move, weight)
+
+
+def _pick(sites: list[Site | None], generator: Generator | None) -> Site | None:
+    return sites[int(draws.fraction(generator) * len(sites))]

@@ -1,0 +1,60 @@
+"""A Darts module with one batch, as the shared training step needs it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from darts.utils.likelihood_models.base import LikelihoodType
+from torch import Tensor
+
+from darts_cz.augmenters import Window
+from darts_cz.steps.hooks import Mixer, Site, find_sites
+from darts_cz.steps.objective import Learner
+from darts_cz.training.data import RangedBatch
+from darts_cz.training.feed import Feed
+from darts_cz.training.likelihoods import is_bounded
+
+
+@dataclass
+class DartsLearner(Learner):
+    module: Any
+    feed: Feed
+    batch: RangedBatch
+    real: Window
+    known_sites: tuple[dict[str, Site], dict[str, Site]]
+
+    def forward(self, window: Window) -> tuple[Any, Tensor]:
+        batch = self.feed.changed(self.batch, self.real, window)
+        return self.module(batch.to_module_input()), batch.future_target
+
+    def loss(self, output: Any, labels: Tensor) -> Tensor:
+        criterion, weight = self.module.train_criterion, self.batch.sample_weight
+        return self.module._compute_loss(output, labels, criterion, weight)
+
+    def sites(self, places: Sequence[str]) -> list[Site | None]:
+        return find_sites(places, *self.known_sites)
+
+    def forecasts(self, output: Any) -> Sequence[Tensor]:
+        parameters, likelihood = output.prediction.unbind(-1), self.module.likelihood
+        if (
+            likelihood is None
+            or is_bounded(likelihood)
+            or likelihood.type is LikelihoodType.Quantile
+        ):
+            return parameters
+        return parameters[:1]  # The location; a spread does not move as labels do.
+
+    def to_window(self, labels: Tensor) -> Tensor:
+        low, span = self.batch.target_range()
+        return ((labels - low) / span.masked_fill(span == 0, 1)).to(self.real.target.dtype)
+
+    def from_window(self, labels: Tensor) -> Tensor:
+        low, span = self.batch.target_range()
+        return (low + span * labels).to(self.batch.future_target.dtype)
+
+    def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
+        norm = self.module.rin
+        if norm is None:
+            return mixer.follow(labels)
+        # The hidden layers see normalised windows, and each row's statistics are already taken.
+        return norm.mean + norm.stdev * mixer.follow((labels - norm.mean) / norm.stdev)
