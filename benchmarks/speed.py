@@ -59,7 +59,7 @@ def kernel() -> None:
             "numpy": partial(thin_svd, np, z.numpy(), 0.5, 0.9),
             "torch": partial(thin_svd, torch, z, 0.5, 0.9),
         }
-        seconds = fastest(runs, rounds=5, calls=max(1, 100_000 // z.numel()))
+        seconds = fastest(runs, rounds=5, calls=max(1, 200_000 // z.numel()))
         gains.append(min(seconds["numpy"], seconds["torch"]) / seconds["ours"])
         print(f"kernel {rows}x{columns}: {seconds['ours'] * 1e3:.3f} ms, {gains[-1]:.2f}x as fast")
     print(f"kernel: {gmean(gains):.2f}x as fast as a thin SVD, as a geometric mean")
@@ -81,7 +81,8 @@ def fit() -> None:
             "cz, Adam not fused": partial(
                 train, darts_cz, augment="cz", optimizer_kwargs={"fused": False}
             ),
-            "idle (orbit only)": partial(train, darts_cz, augment="orbit(level)"),
+            # Orbit acts on prediction only, so this times the fit with no augmenter's cost.
+            "no augmenter": partial(train, darts_cz, augment="orbit(level)"),
             "cz": partial(train, darts_cz, augment="cz"),
             "auto": partial(train, darts_cz, augment="auto"),
         }

@@ -4,12 +4,16 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 # Below this share of the largest, a singular value is float32 rounding and not data.
 NEGLIGIBLE = 2e-7
+TINY = 8192
+Matrix = TypeVar("Matrix", Tensor, np.ndarray)
 
 
 def scale_down(z: Tensor, lam: float, rho: float) -> Tensor:
@@ -33,11 +37,16 @@ def scale_down(z: Tensor, lam: float, rho: float) -> Tensor:
     if not 0 <= rho <= 1:
         raise ValueError(f"rho must be between 0 and 1, got {rho}.")
     tall = z.shape[0] > z.shape[1]
-    values, vectors = _decompose(_precise(z), tall)
+    # On a matrix this small the time goes into the calls, and NumPy's are cheaper.
+    tiny = z.is_cpu and z.numel() <= TINY and z.element_size() >= 4 and not z.requires_grad
+    precise: Any = z.numpy().astype(np.float64) if tiny else _precise(z)
+    values, vectors = _decompose(precise, tall)
     kept = kept_count(values, rho)
     if _is_noise_free(values, kept):
         return z.clone()
-    return _blend(z, vectors, kept, lam, over_rows=not tall)
+    if tiny:
+        return torch.from_numpy(_blend(precise, vectors, kept, lam, not tall)).to(z.dtype)
+    return _blend_tensor(z, vectors, kept, lam, over_rows=not tall)
 
 
 def scale_down_map(
@@ -57,7 +66,7 @@ def scale_down_map(
     if tall:
         vectors = precise @ vectors[:, len(values) - kept :]
         vectors /= torch.linalg.vector_norm(vectors, dim=0)
-    return lambda other: _blend(
+    return lambda other: _blend_tensor(
         other.reshape(len(other), -1), vectors, kept, lam, over_rows=True
     ).reshape(other.shape)
 
@@ -81,12 +90,12 @@ def _precise(z: Tensor) -> Tensor:
     return (z.detach().cpu() if z.is_mps else z.detach()).double()
 
 
-def _decompose(z: Tensor, tall: bool) -> tuple[list[float], Tensor]:
+def _decompose(z: Matrix, tall: bool) -> tuple[list[float], Matrix]:
     """Return the singular values, largest first, and the smaller side's vectors, largest last."""
     gram = z.T @ z if tall else z @ z.T
     if not math.isfinite(gram.trace()):
         raise ValueError("Cannot decompose a batch that holds NaN or infinite values.")
-    squares, vectors = torch.linalg.eigh(gram)
+    squares, vectors = (torch if isinstance(gram, Tensor) else np).linalg.eigh(gram)
     return [math.sqrt(max(square, 0.0)) for square in reversed(squares.tolist())], vectors
 
 
@@ -94,7 +103,7 @@ def _is_noise_free(values: list[float], kept: int) -> bool:
     return kept >= len(values) or values[kept] <= NEGLIGIBLE * values[0]
 
 
-def _blend(z: Tensor, vectors: Tensor, kept: int, lam: float, over_rows: bool) -> Tensor:
+def _blend(z: Matrix, vectors: Matrix, kept: int, lam: float, over_rows: bool) -> Matrix:
     """Keep the part of `z` along the last `kept` vectors, and multiply the rest by `lam`."""
     size, count = vectors.shape
     # With a full basis, projecting on the smaller group of vectors gives the same for less.
@@ -102,11 +111,16 @@ def _blend(z: Tensor, vectors: Tensor, kept: int, lam: float, over_rows: bool) -
         basis, own, projected = vectors[:, : size - kept], 1.0, lam - 1
     else:
         basis, own, projected = vectors[:, count - kept :], lam, 1 - lam
+    left, right = (basis, basis.T @ z) if over_rows else (z @ basis, basis.T)
+    blended = (projected * left) @ right
+    blended += z if own == 1 else own * z
+    return blended
+
+
+def _blend_tensor(z: Tensor, vectors: Tensor, kept: int, lam: float, over_rows: bool) -> Tensor:
     work = z.float() if z.element_size() < 4 else z
-    basis = basis.to(work)
     with full_precision(z):
-        left, right = (basis, basis.T @ work) if over_rows else (work @ basis, basis.T)
-        return torch.addmm(work, left, right, beta=own, alpha=projected).to(z.dtype)
+        return _blend(work, vectors.to(work), kept, lam, over_rows).to(z.dtype)
 
 
 def full_precision(like: Tensor) -> AbstractContextManager[object]:

@@ -35,6 +35,8 @@ def test_both_forms_match_a_direct_svd(z, lam, rho):
     tensor, expected = torch.from_numpy(z), figure_1(z, lam, rho)
     tolerance = 1e-6 * np.abs(z).max()
     np.testing.assert_allclose(scale_down(tensor, lam, rho), expected, atol=tolerance)
+    tracked = scale_down(tensor.clone().requires_grad_(), lam, rho).detach()
+    np.testing.assert_allclose(tracked, expected, atol=tolerance)
     np.testing.assert_allclose(scale_down_map(tensor, lam, rho)(tensor), expected, atol=tolerance)
 
 
