@@ -74,7 +74,7 @@ class ScaleJitter(Augmenter):
 
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         spread = draws.normal((len(window.target), 1, 1), window.target, generator)
-        return _stretch((self.scale * spread).exp())
+        return _stretch(window, (self.scale * spread).exp())
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,18 @@ class SignFlip(Augmenter):
     p: Chance = field(default=0.5, kw_only=True)
 
     def draw(self, window: Window, generator: Generator | None) -> Transform:
-        return _stretch(-1.0)
+        return _stretch(window, -1.0)
 
 
-def _stretch(factor: Tensor | float) -> Transform:
-    return lambda window: window.mapped(
-        lambda values: torch.lerp(values[:, : window.input_end].mean(1, True), values, factor)
-    )
+def _stretch(window: Window, factor: Tensor | float) -> Transform:
+    def centre(values: Tensor) -> Tensor:
+        return values[:, : window.input_end].mean(dim=1, keepdim=True)
+
+    def transform(other: Window) -> Window:
+        moved = other.mapped(lambda values: torch.lerp(centre(values), values, factor))
+        if other is window or not other.overlaps:
+            return moved
+        # A forecast in the labels' place has overwritten the input, whose centre still counts.
+        return moved.plus((1 - factor) * (centre(window.target) - centre(other.target)))
+
+    return transform

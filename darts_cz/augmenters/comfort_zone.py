@@ -61,7 +61,7 @@ class ComfortZone(RowMap):
         else:
             lam = 1 + (self.inflate - 1) * draws.fraction(generator)
         is_plain = self.part == "small" and not window.probabilistic
-        scale_small = scale_down_map(matrix, lam if is_plain else 0, self.rho, self._rank(matrix))
+        scale_small = scale_down_map(matrix, lam if is_plain else 0, self.rho, self.rank_of(matrix))
 
         def scale(values: Tensor) -> Tensor:
             if is_plain:
@@ -81,7 +81,8 @@ class ComfortZone(RowMap):
         )
         return lambda other: other.mapped(around_mean if self.center else scale).weighted(weight)
 
-    def _rank(self, matrix: Tensor) -> int | None:
+    def rank_of(self, matrix: Tensor) -> int | None:
+        """How many singular values `rank` keeps, or None if `rho` decides."""
         if self.rank == "intrinsic":
             return max(1, round(min(intrinsic_dimension(matrix), *matrix.shape)))
         return self.rank

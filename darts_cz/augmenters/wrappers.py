@@ -1,11 +1,12 @@
 """Other uses for an augmenter than training on its output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
+import torch
 from torch import Generator
 
-from darts_cz.augmenters.base import Augmenter
+from darts_cz.augmenters.base import INPUT, Augmenter
 from darts_cz.augmenters.combinators import Chain, Group, NoAugmentation
 from darts_cz.augmenters.settings import SIZE, Between, Search, Text
 from darts_cz.augmenters.text import parse
@@ -49,6 +50,8 @@ class Consistency(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.on == INPUT:
+            raise ValueError("consistency: on must be 'output', 'latent' or a layer's name.")
         parts = [part for part in self.inner.walk() if not isinstance(part, Group)]
         mix_rows = all(part.maps_rows and part.moves_labels for part in parts)
         keep_labels = not any(part.moves_labels for part in parts)
@@ -83,6 +86,19 @@ class Orbit(Wrapper):
                     f"orbit cannot undo {part}. It takes transforms of each window alone: level, "
                     "scale, trend, flip, and gaussian of a fixed size on the input."
                 )
+
+    def each_copy(self, generator: Generator) -> list[Augmenter]:
+        """One augmenter for each copy, with a part of chance p in that share of them."""
+        columns = []
+        for term in Chain.terms(self.inner):
+            always = (
+                term.with_parts(*term.parts, p=1) if isinstance(term, Group) else replace(term, p=1)
+            )
+            order = torch.randperm(self.copies, generator=generator).tolist()
+            columns.append(
+                [always if i + 0.5 <= term.p * self.copies else NoAugmentation() for i in order]
+            )
+        return [Chain.of(*(column[i] for column in columns)) for i in range(self.copies)]
 
 
 def consistency(augment: Augmenter | str, **settings: Any) -> Consistency:

@@ -65,8 +65,8 @@ def preview(
         _draw(axes, np.arange(needed) - input_chunk_length + 1, lines)
         axes.axvline(0.5, color="grey", linestyle=":")
         axes.set_xlabel("Steps after the input")
-    cuts = [part.rho for part in feed.augmenter.walk() if isinstance(part, ComfortZone)]
-    _draw_spectrum(spectrum, versions, cuts[0] if cuts else ComfortZone().rho)
+    own = (part for part in feed.augmenter.walk() if isinstance(part, ComfortZone))
+    _draw_spectrum(spectrum, versions, next(own, ComfortZone()))
     figure.suptitle(textwrap.fill(str(feed.augmenter), 110), size=10, parse_math=False)
     return figure
 
@@ -85,10 +85,14 @@ def _draw(axes: Axes, steps: np.ndarray, lines: list) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_spectrum(axes: Axes, versions: list[Window], rho: float) -> None:
+def _draw_spectrum(axes: Axes, versions: list[Window], cz: ComfortZone) -> None:
     spectra = [singular_values(_joined(version).flatten(1)) for version in versions]
     _draw(axes, np.arange(1, len(spectra[0]) + 1), spectra)
-    axes.axvline(kept_count(spectra[0], rho) + 0.5, color="grey", label=f"cut at ρ = {rho:g}")
+    # Centred, or without the labels, it is another matrix that is cut.
+    if cz.labels and not cz.center:
+        kept = cz.rank_of(versions[0].target.flatten(1)) or kept_count(spectra[0], cz.rho)
+        label = f"cut at rank {kept}" if cz.rank else f"cut at ρ = {cz.rho:g}"
+        axes.axvline(kept + 0.5, color="grey", label=label)
     if largest := max(map(max, spectra)):
         axes.set(yscale="log", ylim=(largest / 3e3, largest * 1.5))
     axes.set_xlabel("The batch's singular values")

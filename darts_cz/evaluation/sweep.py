@@ -60,6 +60,8 @@ def lambda_sweep(
     for name, model in named.items():
         if not isinstance(model, TorchForecastingModel) or not model.model_created:
             raise ValueError(f"{name} must be a Darts torch model that has been fitted.")
+        if model.model.n_targets != data.series[0].width:
+            raise ValueError(f"{name} was fitted on series of {model.model.n_targets} components.")
     losses = {
         name: losses_by_lambda(model, data.series, data.covariates, lams, rho)
         for name, model in named.items()

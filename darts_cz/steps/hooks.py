@@ -1,8 +1,9 @@
 """Changes a hidden layer's activations for one forward pass."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,25 +18,60 @@ LATENT = "latent"
 
 
 class Mixer:
-    """Draws a map over rows from a layer's activations and the labels, and applies it."""
+    """Draws a map over rows from a layer's activations and the labels, and applies it.
 
-    def __init__(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> None:
-        self.augmenter, self.window, self.generator = augmenter, window, generator
+    Parameters
+    ----------
+    window
+        The batch, with its labels as the hidden layers see them.
+    rows
+        The indices of the rows that take part, if not all of them do.
+    """
+
+    def __init__(
+        self,
+        augmenter: Augmenter,
+        window: Window,
+        generator: Generator | None,
+        rows: Tensor | None = None,
+    ) -> None:
+        self.augmenter, self.window, self.generator, self.rows = augmenter, window, generator, rows
         self.transform: Transform | None = None
         self.loss_weight: Tensor | None = None
 
     def mix(self, activations: Tensor) -> Tensor:
-        rows = len(activations)
-        joined = Window.join(activations.reshape(rows, -1), self.window.labels.reshape(rows, -1))
+        if len(activations) != len(self.window.target):
+            raise ValueError(
+                f"A hidden layer needs one row per example, got {tuple(activations.shape)}."
+            )
+        return self._on_rows(self._draw, activations)
+
+    def follow(self, values: Tensor) -> Tensor:
+        """Move something that bypasses the layer. Before the draw, nothing has moved."""
+        if self.transform is None:
+            return values
+        return self._on_rows(partial(over_rows, self.transform), values)
+
+    def _draw(self, activations: Tensor) -> Tensor:
+        count = len(activations)
+        labels = self.window.labels if self.rows is None else self.window.labels[self.rows]
+        joined = Window.join(activations.reshape(count, -1), labels.reshape(count, -1))
         joined = joined._replace(probabilistic=self.window.probabilistic)
         with full_precision(activations):
             moved, self.transform = self.augmenter.apply(joined, self.generator)
         self.loss_weight = moved.loss_weight
-        return moved.inputs.reshape(activations.shape).to(activations.dtype)
+        mixed = moved.inputs.reshape(activations.shape).to(activations.dtype)
+        if self.window.overlaps and not self.augmenter.moves_labels:
+            # Later steps hold earlier labels, and a row's own change would give them away.
+            return activations + (mixed - activations).roll(1, dims=0)
+        return mixed
 
-    def follow(self, values: Tensor) -> Tensor:
-        """Move something that bypasses the layer. Before the draw, nothing has moved."""
-        return values if self.transform is None else over_rows(self.transform, values)
+    def _on_rows(self, change: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+        if self.rows is None:
+            return change(values)
+        if not len(self.rows):
+            return values
+        return values.index_copy(0, self.rows, change(values[self.rows]))
 
 
 def over_rows(transform: Transform, values: Tensor) -> Tensor:
@@ -116,5 +152,8 @@ def find_sites(
     return sites
 
 
-def named_sites(module: nn.Module) -> dict[str, Site]:
-    return {name: Site(layer) for name, layer in module.named_modules() if name}
+def named_sites(layers: Iterable[tuple[str, nn.Module]]) -> dict[str, Site]:
+    """Leave out recurrent layers: their state goes around their output."""
+    return {
+        name: Site(layer) for name, layer in layers if name and not isinstance(layer, nn.RNNBase)
+    }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Generator, Tensor, nn
 
 from darts_cz.augmenters import Augmenter, Window, parse
@@ -31,6 +32,8 @@ def augmented_loss(
     if plan.orbit:
         raise ValueError("orbit acts on a Darts model's forecasts, and not on a loss.")
     learner = _PlainLearner(network, x, y, loss_fn, augmenter.window_for(x, y))
+    if generator is None:
+        generator = Generator().manual_seed(int(torch.randint(2**31, ())))
     return objective(plan, learner, generator)[0]
 
 
@@ -50,9 +53,8 @@ class _PlainLearner(Learner):
         return self.loss_fn(output, labels)
 
     def sites(self, places: Sequence[str]) -> list[Site | None]:
-        hidden = list(_children(self.network))[:-1]
-        latent = {name: Site(layer) for name, layer in hidden}
-        return find_sites(places, latent, named_sites(self.network))
+        latent = named_sites(list(_children(self.network))[:-1])
+        return find_sites(places, latent, named_sites(self.network.named_modules()))
 
     def forecasts(self, output: Tensor) -> list[Tensor]:
         return [output]

@@ -40,6 +40,13 @@ class Learner(ABC):
     @abstractmethod
     def from_window(self, labels: Tensor) -> Tensor: ...
 
+    def mixer(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> Mixer:
+        return Mixer(augmenter, window, generator)
+
+    def weighted(self, squared: Tensor) -> Tensor:
+        """Weight each cell of a forecast's distance as the loss weights it."""
+        return squared
+
     def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
         """Move labels as the last forward pass moved a hidden layer."""
         return mixer.follow(labels)
@@ -71,19 +78,30 @@ def objective(plan: Plan, learner: Learner, generator: Generator | None) -> tupl
         with watched.changed(keep) if watched else nullcontext():
             return _forward(stage, learner, start, generator)
 
-    first = run(plan, learner.real)
+    # Both passes get the same dropout, or the distance between them would be mostly its noise.
+    device = learner.real.target.device
+    devices = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(devices, consistency is not None, device_type=device.type):
+        first = run(plan, learner.real)
     loss = first.weight * learner.loss(first.output, first.labels)
     if consistency is None or plan.second_pass is None:
         return loss, first
-    second = run(plan.second_pass, first.window._replace(loss_weight=None))
+    start = first.window
+    second = run(
+        plan.second_pass, start if start.loss_weight is None else start._replace(loss_weight=None)
+    )
     if watched:
         expected, found = activations
-        if second.window.target is not first.window.target:
+        if second.window.target is not start.target:
             expected = over_rows(second.transform, expected)
+        distance = (found - expected).square().mean()
     else:
-        expected = torch.stack([second.move(part) for part in learner.forecasts(first.output)])
-        found = torch.stack(list(learner.forecasts(second.output)))
-    return loss + consistency.weight * second.weight * (found - expected).square().mean(), first
+        pairs = zip(learner.forecasts(first.output), learner.forecasts(second.output), strict=True)
+        squared = [
+            (found - second.move(real).reshape(real.shape)).square() for real, found in pairs
+        ]
+        distance = learner.weighted(torch.stack(squared)).mean()
+    return loss + consistency.weight * second.weight * distance, first
 
 
 def augmented(
@@ -107,7 +125,7 @@ def _forward(plan: Plan, learner: Learner, start: Window, generator: Generator |
     if plan.hidden and site is None:
         on_input += plan.hidden
     window, transform = augmented(on_input, start, generator)
-    mixer = Mixer(plan.hidden, window, generator) if plan.hidden and site else None
+    mixer = learner.mixer(plan.hidden, window, generator) if plan.hidden and site else None
     with site.mixed(mixer) if site and mixer else nullcontext():
         output, labels = learner.forward(window)
     follows = mixer if mixer and mixer.augmenter.moves_labels else None

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from darts.utils.likelihood_models.base import LikelihoodType
-from torch import Tensor
+from torch import Generator, Tensor
 
-from darts_cz.augmenters import Window
+from darts_cz.augmenters import Augmenter, Window
 from darts_cz.steps.hooks import Mixer, Site, find_sites
 from darts_cz.steps.objective import Learner
 from darts_cz.training.data import RangedBatch
 from darts_cz.training.feed import Feed
 from darts_cz.training.likelihoods import is_bounded
+
+UNLIKE = 10
 
 
 @dataclass
@@ -51,6 +54,32 @@ class DartsLearner(Learner):
     def from_window(self, labels: Tensor) -> Tensor:
         low, span = self.batch.target_range()
         return (low + span * labels).to(self.batch.future_target.dtype)
+
+    def mixer(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> Mixer:
+        """Leave out the rows that would spoil the others; they train as they are."""
+        if self.module.rin is None:
+            # Activations are in the data's units, so only series of like size can be mixed.
+            low, span = self.batch.target_range()
+            size = torch.maximum(low.abs(), (low + span).abs()).amax(dim=(1, 2))
+            mixable = (size <= UNLIKE * size[0]) & (UNLIKE * size >= size[0])
+        else:
+            spread, mean = torch.std_mean(window.inputs, dim=1, keepdim=True, correction=0)
+            labels = (window.labels - mean) / spread.clamp_min(1e-6)
+            # After a flat input, normalised labels are huge.
+            mixable = labels.abs().amax(dim=(1, 2)) <= UNLIKE
+            window = window.with_labels(labels)
+        mixable &= ~self.batch.past_target.isnan().flatten(1).any(dim=1)
+        if self.batch.counted_input is not None:
+            mixable &= self.batch.counted_input.flatten(1).all(dim=1)
+        if self.batch.sample_weight is not None and hasattr(self.module, "transformer"):
+            mixable &= self.batch.sample_weight.flatten(1).all(dim=1)  # It reads the labels.
+        return Mixer(
+            augmenter, window, generator, None if mixable.all() else mixable.nonzero()[:, 0]
+        )
+
+    def weighted(self, squared: Tensor) -> Tensor:
+        weight = self.batch.sample_weight
+        return squared if weight is None else squared * weight
 
     def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
         norm = self.module.rin

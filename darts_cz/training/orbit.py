@@ -35,8 +35,8 @@ def _forecast(
     one_row = real._replace(target=real.target[:1], covariates=None)
     generator = torch.Generator().manual_seed(0)
     forecasts = []
-    for _ in range(orbit.copies):
-        _, transform = orbit.inner.apply(one_row, generator)
+    for augmenter in orbit.each_copy(generator):
+        _, transform = augmenter.apply(one_row, generator)
         moved = changed_batch(ranged, real, transform(real))
         inputs = {
             name: getattr(moved, name)

@@ -29,7 +29,7 @@ def sites_of(model: Any, module: nn.Module) -> tuple[Sites, Sites]:
     finder = _finder(model)
     known = finder(module) if finder else {}
     # In a known network, any other layer has something around it that would not follow.
-    return known, {} if known else named_sites(module)
+    return known, {} if known else named_sites(module.named_modules())
 
 
 def _residual_stacks(module: Any, layers: str) -> Sites:

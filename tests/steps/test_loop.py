@@ -139,3 +139,17 @@ def test_calling_what_needs_a_network_points_to_augmented_loss(text):
     assert str(parse(text)) == text
     with pytest.raises(ValueError, match="augmented_loss"):
         parse(text)(*batch())
+
+
+def test_labels_without_a_last_axis_are_not_broadcast():
+    net, x = nn.Linear(5, 1, bias=False), torch.randn(16, 5)
+
+    def flat_mse(output, labels):
+        return mse_loss(output.flatten(), labels)
+
+    assert augmented_loss(net, x, net(x).detach()[:, 0], flat_mse, "consistency(cz)") < 1e-10
+
+
+def test_a_recurrent_layer_is_no_site():
+    with pytest.raises(ValueError, match="no layer '0'"):
+        augmented_loss(nn.Sequential(nn.LSTM(5, 2)), *batch(), mse_loss, "cz(where='0')")

@@ -32,11 +32,11 @@ def test_orbit_averaging_keeps_the_mean_and_lowers_the_variance():
         return model.historical_forecasts(series, retrain=False).values()[:, 0]
 
     plain, mirrored = forecasts(None), forecasts("orbit(flip(p=1), copies=1)")
-    averaged = forecasts("orbit(flip, copies=64)")
+    averaged = forecasts("orbit(flip, copies=2)")
     orbit = np.stack([plain, mirrored])
-    np.testing.assert_allclose(averaged, orbit.mean(0), atol=0.3)
-    assert averaged.mean() == pytest.approx(orbit.mean(), abs=0.3)
-    assert averaged.var() == pytest.approx(orbit.var() - orbit.var(0).mean(), rel=0.25)
+    np.testing.assert_allclose(averaged, orbit.mean(0), atol=1e-5)
+    assert averaged.mean() == pytest.approx(orbit.mean(), abs=1e-5)
+    assert averaged.var() == pytest.approx(orbit.var() - orbit.var(0).mean(), rel=1e-3)
     assert averaged.var() < orbit.var() / 2
 
 

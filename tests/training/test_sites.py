@@ -1,15 +1,18 @@
 """Hidden layers and consistency in Darts' networks."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
 from darts.utils.likelihood_models.torch import GaussianLikelihood, PoissonLikelihood
 from support import SIZES, as_series, drop_in, seasonal, weights
 
-from darts_cz import Mixup, parse
+from darts_cz import Mixup, Window, parse
 from darts_cz.augmenters import draws
 from darts_cz.steps.hooks import Mixer
 from darts_cz.training.data import BatchSource
+from darts_cz.training.learner import DartsLearner
 from darts_cz.training.sites import sites_of
 
 LINEAR = ["DLinearModel", "NLinearModel"]
@@ -123,3 +126,43 @@ def test_refusals():
     with pytest.raises(ValueError, match=r"layers are: res_blocks\.0"):
         drop_in("TCNModel", augment="cz(where=res_blocks)").fit(seasonal())
     drop_in(augment="cz(where='stacks.1.blocks.0.fc_stack.0')").fit(seasonal())
+
+
+def labels_in_the_loss(model, series):
+    with mock.patch.object(
+        DartsLearner, "loss", autospec=True, side_effect=DartsLearner.loss
+    ) as loss:
+        model.fit(series)
+    return torch.cat([call.args[2] for call in loss.call_args_list])
+
+
+def test_a_flat_window_does_not_blow_up_the_others_under_instance_norm():
+    values = seasonal(120).values()
+    values[30:46] = values[80:96] = 0
+    model = drop_in(augment="mixup(5, where=latent)", use_reversible_instance_norm=True)
+    assert labels_in_the_loss(model, as_series(values)).abs().max() < 3
+
+
+def test_a_large_series_does_not_swamp_a_small_one_at_a_hidden_layer():
+    series = [seasonal() + 1, (seasonal(seed=1) + 1) * 1e4]
+    labels = labels_in_the_loss(drop_in(augment="mixup(5, where=latent)"), series)
+    assert (labels.amax((1, 2)) <= 2.001).float().mean() == 0.5
+
+
+@pytest.mark.parametrize("name", ["TCNModel", "TransformerModel"])
+def test_dropout_is_not_counted_as_inconsistency(name):
+    losses = [
+        drop_in(name, augment=f"consistency(cz(p=0), weight={weight})", dropout=0.5)
+        .fit(seasonal())
+        .trainer.callback_metrics["train_loss"]
+        for weight in (0, 100)
+    ]
+    assert losses[0] == losses[1]
+
+
+def test_a_forecast_that_overlaps_the_input_is_stretched_about_the_real_input():
+    window = Window(torch.rand(4, 13, 1), input_end=12, label_start=1)
+    forecast = torch.rand(4, 12, 1)
+    _, transform = parse("flip(p=1)").apply(window, None)
+    expected = 2 * window.inputs.mean(1, keepdim=True) - forecast
+    torch.testing.assert_close(transform(window.with_labels(forecast)).labels, expected)
