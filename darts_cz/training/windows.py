@@ -42,7 +42,7 @@ class Layout:
             values = torch.cat([values, joined], dim=2)
         low, span = batch.ranges.to(dtype).split(1, dim=1)
         # A constant channel becomes zero here, and is left as it was on the way back.
-        values = ((values.to(dtype) - low) / span).nan_to_num_(0.0, 0.0, 0.0)
+        values = values.to(dtype).sub_(low).div_(span.masked_fill(span == 0, torch.inf))
         return Window(
             target=values[..., :channels],
             input_end=input_end,
@@ -76,7 +76,7 @@ def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrain
         if (values := getattr(batch, name)) is not None:
             changes[name] = (values + change[:, start : start + values.shape[1]]).to(values.dtype)
 
-    change = (moved.target - real.target) * span[..., :channels]
+    change = (moved.target - real.target).mul_(span[..., :channels])
     if moved.target is not real.target:
         add("future_target", change, real.label_start)
         if (weight := batch.sample_weight) is not None:
@@ -84,7 +84,7 @@ def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrain
                 weight != 0, batch.future_target
             )
     if moved.input_change is not None:
-        change = change.addcmul(moved.input_change, span[..., :channels])
+        change.addcmul_(moved.input_change, span[..., :channels])
     add("past_target", change)
     if moved.covariates is not real.covariates:
         assert moved.covariates is not None and real.covariates is not None
