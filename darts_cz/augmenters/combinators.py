@@ -84,6 +84,11 @@ class Chain(Group):
             return augmenter.parts
         return () if isinstance(augmenter, NoAugmentation) else (augmenter,)
 
+    def resolve(self, profile: Profile) -> Augmenter:
+        if self._is_sum():
+            return Chain.of(*(part.resolve(profile) for part in self.parts))
+        return super().resolve(profile)
+
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts)) if self._is_sum() else super().__str__()
 

@@ -71,3 +71,12 @@ def test_it_composes_and_leaves_a_constant_series_alone():
     assert {"cz", "gaussian"} <= set(chosen(seasonal(), augment="cz + auto(p=0.5)"))
     assert not {"gaussian", "level", "walk"} & set(chosen(as_series(np.ones(50))))
     assert set(chosen(seasonal(), augment="auto(strength=0)")) == {"none"}
+
+
+@pytest.mark.parametrize(
+    "text", ["auto + orbit(level)", "auto + cz(where=latent)", "consistency(auto)"]
+)
+def test_it_joins_what_needs_the_model(text):
+    model = drop_in(augment=text).fit(seasonal())
+    again = drop_in(augment=model.chosen_augment).fit(seasonal())
+    assert "auto" not in model.chosen_augment and again.predict(4) == model.predict(4)
