@@ -59,7 +59,8 @@ def kernel() -> None:
             "numpy": partial(thin_svd, np, z.numpy(), 0.5, 0.9),
             "torch": partial(thin_svd, torch, z, 0.5, 0.9),
         }
-        seconds = fastest(runs, rounds=5, calls=max(1, 200_000 // z.numel()))
+        # Enough calls to outlast the threads that the library before has left spinning.
+        seconds = fastest(runs, rounds=3, calls=max(2, 5_000_000 // z.numel()))
         gains.append(min(seconds["numpy"], seconds["torch"]) / seconds["ours"])
         print(f"kernel {rows}x{columns}: {seconds['ours'] * 1e3:.3f} ms, {gains[-1]:.2f}x as fast")
     print(f"kernel: {gmean(gains):.2f}x as fast as a thin SVD, as a geometric mean")
