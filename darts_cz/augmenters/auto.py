@@ -61,9 +61,7 @@ class Auto(Augmenter):
             ((0.6 if gentle else 0.85) * noise, partial(GaussianNoise, relative=True)),
         ]
         parts = [make(float(f"{value:.2g}")) for value, make in options if value >= NEGLIGIBLE]
-        if parts and (self.p < 1 or self.exempt):
-            return Chain(*parts, p=self.p, exempt=self.exempt)
-        return Chain.of(*parts)
+        return Chain.limited_like(self, *parts)
 
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         mixture = Auto(self.strength).resolve(Profile.of(window, ASSUMED_WINDOWS))

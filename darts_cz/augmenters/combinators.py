@@ -77,6 +77,13 @@ class Chain(Group):
         parts = [part for term in terms for part in cls.terms(term)]
         return cls(*parts) if len(parts) > 1 else (parts or [NoAugmentation()])[0]
 
+    @classmethod
+    def limited_like(cls, owner: Augmenter, *parts: Augmenter) -> Augmenter:
+        """Add augmenters up, under the `p` and `exempt` of the one that they stand for."""
+        if parts and (owner.p < 1 or owner.exempt):
+            return cls(*parts, p=owner.p, exempt=owner.exempt)
+        return cls.of(*parts)
+
     @staticmethod
     def terms(augmenter: Augmenter) -> tuple[Augmenter, ...]:
         """What was added up to make an augmenter."""

@@ -22,9 +22,7 @@ class Wrapper(Group, abstract=True):
 
     @property
     def inner(self) -> Augmenter:
-        if self.p < 1 or self.exempt:
-            return Chain(*self.parts, p=self.p, exempt=self.exempt)
-        return Chain.of(*self.parts)
+        return Chain.limited_like(self, *self.parts)
 
     def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
         return NoAugmentation().apply(window, generator)

@@ -54,8 +54,7 @@ def compare(augment: tuple[str, ...], seeds: int, report: Path | None, **flags: 
 
 @main.command()
 @click.argument("file", type=options.TABLE)
-@click.option("--augment", default="auto", show_default=True, metavar="SPEC")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@options.draw_options
 @options.output_option("--output", "Write here instead of to stdout.")
 @options.model_options
 @options.table_options
@@ -94,8 +93,7 @@ def tune(augment: tuple[str, ...], trials: int, seeds: int, **flags: Any) -> Non
 
 @main.command()
 @click.argument("file", type=options.TABLE, required=False)
-@click.option("--augment", default="auto", show_default=True, metavar="SPEC")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@options.draw_options
 @options.output_option("--output", "A .png, .svg or .pdf file. [default: preview.png]")
 @options.window_options
 @options.table_options

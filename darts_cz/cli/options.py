@@ -70,6 +70,10 @@ table_options = _together(
     click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
+draw_options = _together(
+    click.option("--augment", default="auto", show_default=True, metavar="SPEC"),
+    click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True),
+)
 window_options = _together(
     click.option("--horizon", type=COUNT, help="How many steps to forecast."),
     click.option("--input-length", type=COUNT, help="How many steps the model looks back."),

@@ -125,10 +125,10 @@ def compare(
         str(candidate): dict(zip(seeds, scores[index :: len(candidates)], strict=True))
         for index, candidate in enumerate(candidates)
     }
-    starts = require_a_score(list(results["none"].values())).starts
-    if not np.array_equal(starts, naive.starts, equal_nan=True):
+    plain = require_a_score(list(results["none"].values()))
+    if not np.array_equal(plain.starts, naive.starts, equal_nan=True):
         with quiet():
-            naive = experiment.run_naive(season, starts)  # Covariates ended before the series.
+            naive = experiment.run_naive(season, plain)  # Covariates ended before the series.
     return Comparison(experiment, results, naive, season)
 
 

@@ -14,7 +14,7 @@ from darts_cz.evaluation import plots, report
 from darts_cz.evaluation.experiment import Experiment
 from darts_cz.evaluation.runner import Failure
 from darts_cz.evaluation.scoring import Score
-from darts_cz.evaluation.statistics import Ratio, mean_error, paired_ratio
+from darts_cz.evaluation.statistics import Ratio, has_error, mean_error, paired_ratio
 from darts_cz.files import write_atomically
 
 NAIVE = "seasonal naive"
@@ -49,14 +49,12 @@ class Comparison:
     def scores(self) -> pd.DataFrame:
         """The error of every forecast: one row for each fit, series, component and start."""
         real = self.experiment.real
+        fits = [(name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()]
         frames = []
         for row, index in enumerate(self.experiment.scored):
             series = real.series[index]
-            starts = self.naive.starts[row][np.isfinite(self.naive.starts[row])].astype(int)
+            starts = self.naive.starts_of(row)
             units = slice(row * series.width, (row + 1) * series.width)
-            fits = [
-                (name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()
-            ]
             losses = np.stack([score.losses[units, : len(starts)] for _, _, score in fits])
             fit, component, origin = np.indices(losses.shape).reshape(3, -1)
             columns = {
@@ -141,9 +139,7 @@ class Comparison:
 
     @cached_property
     def _usable(self) -> NDArray:
-        """The units with a ratio: those where "none" has an error at all."""
-        losses = np.stack([fit.losses for fit in self.fits("none").values()])
-        return np.nansum(losses, axis=(0, 2)) > 0
+        return has_error(np.stack([fit.losses for fit in self.fits("none").values()]))
 
     @cached_property
     def _table(self) -> pd.DataFrame:

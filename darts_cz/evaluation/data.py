@@ -60,6 +60,12 @@ class Data:
         }
         return {argument: given for argument, given in both.items() if given is not None}
 
+    @property
+    def groups(self) -> dict[str, list[TimeSeries]]:
+        """The series, and everything that is given as a series beside them."""
+        lists = {name: given for name, given in vars(self).items() if isinstance(given, list)}
+        return {argument: given for argument, given in lists.items() if argument != "names"}
+
     def check_covariates(self, horizon: int) -> None:
         """Find now what would otherwise fail every fit."""
         for argument, group in self.covariates.items():
@@ -82,8 +88,7 @@ class Data:
         ends = [series.time_index[n - 1] for series, n in zip(self.series, lengths, strict=True)]
         cut: dict[str, Any] = {
             argument: [_until(s, end, argument) for s, end in zip(given, ends, strict=True)]
-            for argument, given in vars(self).items()
-            if isinstance(given, list) and argument != "names"
+            for argument, given in self.groups.items()
         }
         return replace(self, **cut)
 

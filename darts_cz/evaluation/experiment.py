@@ -10,7 +10,7 @@ import numpy as np
 from darts import TimeSeries
 from darts.dataprocessing.transformers import Scaler
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from darts_cz.augmenters import Augmenter
 from darts_cz.evaluation.data import Data, Split
@@ -123,16 +123,16 @@ class Experiment:
         score = self.scorer.score(self._forecasts(model, seed))
         return replace(score, seconds=time.perf_counter() - started)
 
-    def run_naive(self, season: int, starts: NDArray | None = None) -> Score:
-        """Score the seasonal-naive forecast from a fit's `starts`, or else from every origin."""
+    def run_naive(self, season: int, like: Score | None = None) -> Score:
+        """Score the seasonal-naive forecast from a fit's origins, or else from every origin."""
 
         def forecasts(row: int, index: int) -> tuple[TimeSeries, Forecasts]:
             series = self.real.series[index]
-            if starts is None:
+            if like is None:
                 last = len(series) - self.horizon
                 steps = np.arange(self.cuts[index] + self.shift, last + 1, self.stride)
             else:
-                steps = starts[row][np.isfinite(starts[row])].astype(int)
+                steps = like.starts_of(row)
             spread = self.num_samples > 1
             return series, seasonal_naive(series, steps, self.horizon, season, self.shift, spread)
 

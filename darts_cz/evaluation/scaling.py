@@ -47,12 +47,11 @@ class Scaling:
 
     def apply(self, data: Data) -> Data:
         changed: dict[str, Any] = {}
-        for argument, group in vars(data).items():
-            if isinstance(group, list) and argument != "names":
-                if argument in self.scalers:
-                    # In float64, so that a large offset does not round the detail away.
-                    group = self.scalers[argument].transform([s.astype(np.float64) for s in group])
-                changed[argument] = [series.astype(self.dtype) for series in group]
+        for argument, group in data.groups.items():
+            if argument in self.scalers:
+                # In float64, so that a large offset does not round the detail away.
+                group = self.scalers[argument].transform([s.astype(np.float64) for s in group])
+            changed[argument] = [series.astype(self.dtype) for series in group]
         return replace(data, **changed)
 
     def restore(self, values: NDArray, index: int) -> NDArray:

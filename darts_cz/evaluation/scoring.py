@@ -47,6 +47,10 @@ class Score:
     width: NDArray
     seconds: float = 0.0
 
+    def starts_of(self, row: int) -> NDArray:
+        """One series' starts, without the padding."""
+        return self.starts[row][np.isfinite(self.starts[row])].astype(int)
+
 
 @dataclass(frozen=True)
 class Scorer:

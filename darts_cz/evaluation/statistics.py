@@ -30,6 +30,15 @@ def mean_error(losses: NDArray, baseline: NDArray) -> float:
     return float(stats.gmean(np.where(own > 0, own, PERFECT_RATIO * reference)))
 
 
+def error_ratio(losses: NDArray, baseline: NDArray) -> float:
+    return mean_error(losses, baseline) / mean_error(baseline, baseline)
+
+
+def has_error(baseline: NDArray) -> NDArray:
+    """Mark the units that have a ratio: those where the baseline has an error at all."""
+    return np.nansum(baseline, axis=(0, 2)) > 0
+
+
 def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons: int) -> Ratio:
     """Compare two `(seeds, units, origins)` arrays of losses, paired by seed and origin.
 
@@ -40,7 +49,7 @@ def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons
     comparisons
         How many ratios share the 5% chance of a false verdict (Bonferroni).
     """
-    ratio = mean_error(losses, baseline) / mean_error(baseline, baseline)
+    ratio = error_ratio(losses, baseline)
     # To first order, the log ratio is the mean of these terms over seeds and origins.
     terms = _shares(losses) - _shares(baseline)
     seeds, origins = terms.shape

@@ -19,7 +19,7 @@ from darts_cz.evaluation.data import Data, Many, Split
 from darts_cz.evaluation.experiment import Experiment, check_counts
 from darts_cz.evaluation.runner import Failure, Fit, Runner, quiet, require_a_score
 from darts_cz.evaluation.scoring import Score
-from darts_cz.evaluation.statistics import mean_error
+from darts_cz.evaluation.statistics import error_ratio, has_error
 from darts_cz.training.likelihoods import allows
 
 # Trials are asked for in waves of a fixed size, so that the search does not depend on n_jobs.
@@ -169,7 +169,7 @@ def _run_wave(
 ) -> None:
     """Fit the trials seed by seed, and drop those that fail or fall behind."""
     plain = np.stack([score.losses for score in baseline.values()])
-    usable = np.nansum(plain, axis=(0, 2)) > 0
+    usable = has_error(plain)
     losses: dict[Trial, list[np.ndarray]] = {trial: [] for trial in running}
     for done, seed in enumerate(baseline, start=1):
         results = runner.run([Fit(experiment, augmenter, seed) for augmenter in running.values()])
@@ -181,8 +181,7 @@ def _run_wave(
                     trial.study.tell(trial, state=TrialState.FAIL)
                 else:
                     losses[trial].append(result.losses[usable])
-                    ratio = mean_error(np.stack(losses[trial]), reference)
-                    ratio /= mean_error(reference, reference)
+                    ratio = error_ratio(np.stack(losses[trial]), reference)
                     trial.report(ratio, done)
                     if done == len(baseline):
                         trial.study.tell(trial, ratio)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import io
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,6 +16,7 @@ from darts.utils.serialization import add_safe_globals
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.augmenters.base import watch_catalogue
+from darts_cz.files import write_atomically
 from darts_cz.steps.hooks import find_sites
 from darts_cz.steps.plan import Plan
 from darts_cz.training.data import BatchSource, RangedDataModule, check_validation_set
@@ -149,8 +151,8 @@ class AugmentMixin(DartsModel):
         base_file = Path(self.work_dir, self.model_name, INIT_MODEL_NAME)
         if self.augment and self.save_checkpoints and self.model and base_file.exists():
             # Darts writes this for the first fit only; resuming a later one needs its seed.
-            torch.save(self, staged := base_file.with_suffix(".new"))
-            staged.replace(base_file)
+            torch.save(self, content := io.BytesIO())
+            write_atomically(base_file, content.getvalue())
         try:
             super()._train(trainer, model, *args, **kwargs)
         finally:
