@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, TypeVar, get_type_hints
 
@@ -94,10 +95,16 @@ SIZE = Between(0)
 
 def annotations_of(settings: type, kind: type[T]) -> dict[str, T]:
     """Map each setting of a dataclass to its annotation of the given kind, if it has one."""
-    hints = get_type_hints(settings, include_extras=True)
+    hints = _hints(settings)
     return {
         field.name: note
         for field in fields(settings)
         for note in getattr(hints[field.name], "__metadata__", ())
         if isinstance(note, kind)
     }
+
+
+@cache
+def _hints(settings: type) -> dict[str, Any]:
+    # Chains and orbit copies are made for every batch, and each checks its settings.
+    return get_type_hints(settings, include_extras=True)

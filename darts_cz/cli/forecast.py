@@ -28,7 +28,8 @@ def forecast_table(job: Job, augment: str, seed: int) -> pd.DataFrame:
         known = data.head([len(series) for series in data.series])
         scaling = Scaling.fit(known, scaler=True, bounded=False, dtype=np.float32)
         scaled = scaling.apply(data)
-        model.fit(scaled.take(trained).series, **scaled.take(trained).covariates)
+        train = scaled.take(trained)
+        model.fit(train.series, **train.covariates)
         times, forecasts = _predict(model, scaled, job.horizon, seed)
     click.echo(f"Augmented with: {model.chosen_augment}", err=True)
     restored = [scaling.restore(one, index) for index, one in enumerate(forecasts)]

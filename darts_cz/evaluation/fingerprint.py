@@ -3,6 +3,7 @@
 import inspect
 import sys
 import warnings
+from functools import cache
 from importlib.metadata import version
 from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
@@ -19,11 +20,16 @@ LIBRARIES = ("darts-cz", "darts", "torch", "pytorch-lightning")
 
 def fingerprint(*things: object) -> str:
     try:
-        return _Hasher(hash_name="sha1").hash((things, [version(name) for name in LIBRARIES]))
+        return _Hasher(hash_name="sha1").hash((things, _versions()))
     except (PicklingError, RecursionError, TypeError) as error:
         message = f"These fits cannot be resumed, as a change to them would go unseen: {error}"
         warnings.warn(message[:300], stacklevel=2)
         return uuid4().hex
+
+
+@cache
+def _versions() -> list[str]:
+    return [version(name) for name in LIBRARIES]
 
 
 class _Hasher(NumpyHasher):

@@ -79,6 +79,9 @@ class BatchSource(Dataset[int]):
             self._read_series()
         else:
             self._read_samples()
+
+    def cache_if_small(self) -> None:
+        """Collate every row now, for a reader that will come back to them."""
         if self._is_cacheable():
             self.cache = self.collate(range(len(self)))
 
@@ -123,7 +126,7 @@ class BatchSource(Dataset[int]):
         if len(later.series) != len(self.dataset.series):
             return None
         source = BatchSource(later, self.collate_samples)
-        source.cache, source.ranges = None, self.ranges
+        source.ranges = self.ranges
         return source.sample()
 
     def covariate_names(self) -> tuple[str, ...]:

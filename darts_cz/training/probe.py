@@ -8,7 +8,7 @@ import torch
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.data.torch_datasets.utils import ModuleStage
 
-from darts_cz.augmenters import NoAugmentation, Transform, Window
+from darts_cz.augmenters import NoAugmentation, Window
 from darts_cz.functional.spectrum import scale_down_map
 from darts_cz.training.data import BatchSource, RangedBatch
 from darts_cz.training.feed import Feed
@@ -36,8 +36,9 @@ def losses_by_lambda(
             batch = batch.map(lambda tensor: tensor.to(module.device, module.dtype))
             real = feed.layout.window(batch)
             rows += len(real.target)
+            leading = real.mapped(scale_down_map(real.target.flatten(1), 0, rho))
             for index, lam in enumerate(lams):
-                scaled = feed.changed(batch, real, _scaling(real, lam, rho)(real))
+                scaled = feed.changed(batch, real, _between(leading, real, lam))
                 with torch.no_grad():
                     output = module(scaled.to_module_input(ModuleStage.VALIDATE))
                     loss = module._compute_loss(
@@ -49,8 +50,12 @@ def losses_by_lambda(
     return (totals / rows).tolist()
 
 
-def _scaling(window: Window, lam: float, rho: float) -> Transform:
-    return lambda other: other.mapped(scale_down_map(window.target.flatten(1), lam, rho))
+def _between(leading: Window, real: Window, lam: float) -> Window:
+    """Scaling is linear in λ, so one decomposition serves every value."""
+    covariates = real.covariates
+    if covariates is not None and leading.covariates is not None:
+        covariates = leading.covariates.lerp(covariates, lam)
+    return real._replace(target=leading.target.lerp(real.target, lam), covariates=covariates)
 
 
 def _dataset(
