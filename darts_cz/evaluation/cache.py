@@ -1,22 +1,23 @@
-"""Keeps each finished fit's score in a folder, so that a killed run resumes."""
+"""Keeps each finished fit's result in a folder, so that a killed run resumes."""
 
 import io
 import os
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from darts_cz.evaluation.scoring import Score
 from darts_cz.files import write_atomically
 
 
 class Cache:
-    """One `.npz` file for each fit, named by its fingerprint, with the fields of a `Score`."""
+    """One `.npz` file for each fit, named by its fingerprint, with its result's attributes."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], result_type: type) -> None:
+        self.result_type = result_type
         self.folder = Path(folder).expanduser()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -24,20 +25,20 @@ class Cache:
         except OSError as error:
             raise OSError(f"Cannot write to the cache folder {folder}: {error.strerror}.") from None
 
-    def load(self, key: str) -> Score | None:
+    def load(self, key: str) -> Any:
         path = self.folder / f"{key}.npz"
         if not path.exists():
             return None
         try:
             with np.load(io.BytesIO(path.read_bytes())) as stored:
-                return Score(**{name: stored[name][()] for name in stored})
+                return self.result_type(**{name: stored[name][()] for name in stored})
         except (BadZipFile, EOFError, OSError, TypeError, ValueError):
             warnings.warn(f"{path} is damaged, so its fit runs again.", stacklevel=2)
             return None
 
-    def save(self, key: str, score: Score) -> None:
+    def save(self, key: str, result: Any) -> None:
         content = io.BytesIO()
-        np.savez(content, **vars(score))
+        np.savez(content, **vars(result))
         try:
             write_atomically(self.folder / f"{key}.npz", content.getvalue())
         except OSError as error:

@@ -112,16 +112,21 @@ class Experiment:
             num_samples=1 if model.likelihood is None else num_samples,
         )
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.recipe.uses_gpu
+
     def run(self, augmenter: Augmenter, seed: int) -> Score:
         """Fit a new model, and score it with no refit."""
         started = time.perf_counter()
-        model = self.recipe.build(augmenter, seed)
+        score = self.scorer.score(self.forecasts(self.fit(augmenter, seed), seed))
+        return replace(score, seconds=time.perf_counter() - started)
+
+    def fit(self, augmenter: Augmenter, seed: int) -> TorchForecastingModel:
         arguments = dict(self.fit_arguments)
         # Darts pops keys from the dict that it is given.
         arguments["dataloader_kwargs"] = dict(arguments.get("dataloader_kwargs") or {})
-        model.fit(**arguments)
-        score = self.scorer.score(self._forecasts(model, seed))
-        return replace(score, seconds=time.perf_counter() - started)
+        return self.recipe.build(augmenter, seed).fit(**arguments)
 
     def run_naive(self, season: int, like: Score | None = None) -> Score:
         """Score the seasonal-naive forecast from a fit's origins, or else from every origin."""
@@ -138,7 +143,8 @@ class Experiment:
 
         return self.scorer.score(forecasts(*pair) for pair in enumerate(self.scored))
 
-    def _forecasts(self, model: Any, seed: int) -> Iterator[tuple[TimeSeries, Forecasts]]:
+    def forecasts(self, model: Any, seed: int) -> Iterator[tuple[TimeSeries, Forecasts]]:
+        """Yield each scored series, with a fitted model's forecasts from every origin."""
         steps = model.input_chunk_length + self.horizon
         for group in self._groups():
             scaled = self.scaled.take(group)

@@ -15,6 +15,8 @@ from darts import TimeSeries
 from joblib.hashing import NumpyHasher
 from torch import Tensor
 
+from darts_cz.evaluation.scaling import Scaling
+
 LIBRARIES = ("darts-cz", "darts", "torch", "pytorch-lightning")
 
 
@@ -52,6 +54,8 @@ class _Hasher(NumpyHasher):
                 thing.components,
                 thing.static_covariates,
             )
+        elif isinstance(thing, Scaling):
+            thing = thing.description  # The scaled series stand for the fitted scalers.
         elif isinstance(thing, pd.DataFrame):
             thing = thing.to_csv()
         elif isinstance(thing, pd.Index):

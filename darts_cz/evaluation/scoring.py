@@ -23,6 +23,10 @@ class Forecasts:
     starts: NDArray
     values: NDArray
 
+    def actual(self, series: TimeSeries) -> NDArray:
+        """The `(origins, horizon, components)` values that were forecast."""
+        return series.values(copy=False)[self.starts[:, None] + np.arange(self.values.shape[1])]
+
 
 @dataclass(frozen=True)
 class Score:
