@@ -7,27 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from darts.utils.data import (
-    HorizonBasedTorchTrainingDataset,
-    SequentialTorchTrainingDataset,
-    ShiftedTorchTrainingDataset,
-    TorchTrainingDataset,
-)
+from darts.utils.data import ShiftedTorchTrainingDataset, TorchTrainingDataset
 from darts.utils.data.torch_datasets._data_module import TorchDataModule
-from darts.utils.data.torch_datasets.utils import TorchTrainingBatch, _batch_collate_fn_train
+from darts.utils.data.torch_datasets.utils import TorchTrainingBatch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from darts_cz.training.cutting import DARTS_DATASETS, Reader, batch_reader
 from darts_cz.training.ranges import checked_values, low_and_span, rows_within, series_ranges
 
-DARTS_DATASETS = (
-    ShiftedTorchTrainingDataset,
-    SequentialTorchTrainingDataset,
-    HorizonBasedTorchTrainingDataset,
-)
 DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
-MAX_CACHED_BYTES = 32 * 2**20
 MAX_SAMPLED_ROWS = 1024
 MAX_SAMPLED_BYTES = 8 * 2**20
 # Windows of a user's own dataset that differ in size by more than this come from unlike series.
@@ -64,11 +54,11 @@ class BatchSource(Dataset[int]):
 
     def __init__(self, dataset: TorchTrainingDataset, collate: Callable[..., Any] | None) -> None:
         self.dataset = dataset
-        self.collate_samples = collate or _batch_collate_fn_train
+        self.collate_samples = collate
         self.row_bytes = sum(array.nbytes for array in dataset[0].iter_arrays())
-        self.cache: RangedBatch | None = None
-        self.counted: TorchTrainingDataset | None = None
-        self.ranges: Tensor | None = None
+        self.read = batch_reader(dataset, collate)
+        self.read_counted: Reader | None = None
+        self.ranges: NDArray | None = None
         self.rows_per_range = len(self)
         # Darts' own datasets serve their series in turn, each for the same number of rows.
         self.is_darts = type(dataset).__getitem__ is ShiftedTorchTrainingDataset.__getitem__
@@ -80,11 +70,6 @@ class BatchSource(Dataset[int]):
         else:
             self._read_samples()
 
-    def cache_if_small(self) -> None:
-        """Collate every row now, for a reader that will come back to them."""
-        if self._is_cacheable():
-            self.cache = self.collate(range(len(self)))
-
     def __len__(self) -> int:
         return len(self.dataset)
 
@@ -95,18 +80,16 @@ class BatchSource(Dataset[int]):
         return indices
 
     def collate(self, indices: Sequence[int]) -> RangedBatch:
-        rows = torch.from_numpy(np.array(indices, dtype=np.int64))
-        if self.cache is not None:
-            return self.cache.map(lambda tensor: tensor.index_select(0, rows))
-        plain = self.collate_samples([self.dataset[index] for index in indices])
+        plain = self.read(indices)
         batch = RangedBatch(*(getattr(plain, name) for name in DARTS_FIELDS))
         if self.ranges is not None:
-            batch.ranges = self.ranges[rows // self.rows_per_range]
+            batch.ranges = torch.from_numpy(
+                self.ranges[np.floor_divide(indices, self.rows_per_range)]
+            )
         else:
             batch.ranges = torch.from_numpy(_window_ranges(batch))
-        if self.counted is not None:
-            counted = np.stack([self.counted[index].past_target for index in indices])
-            batch.counted_input = torch.from_numpy(counted > 0)
+        if self.read_counted is not None:
+            batch.counted_input = self.read_counted(indices).past_target > 0
         return batch
 
     def sample(self) -> RangedBatch:
@@ -135,17 +118,18 @@ class BatchSource(Dataset[int]):
 
     def _read_series(self) -> None:
         counted = _counted_cells(self.dataset)
-        self.ranges = torch.from_numpy(series_ranges(self.dataset, counted))
+        self.ranges = series_ranges(self.dataset, counted)
         self.rows_per_range = self.dataset.max_samples_per_ts
         if counted is not None:
             # Darts cuts weights for the labels only, so a twin dataset cuts them for the input.
-            twin = self.counted = copy.copy(self.dataset)
+            twin = copy.copy(self.dataset)
             twin.series = [
                 series.with_times_and_values(series._time_index, cells.astype(np.float32))
                 for series, cells in zip(twin.series, counted, strict=True)
             ]
             twin.uses_past_covariates = twin.uses_future_covariates = False
             twin.sample_weight, twin._index_memory = None, {}
+            self.read_counted = batch_reader(twin, None)
 
     def _read_samples(self) -> None:
         ranges = self.sample().ranges
@@ -154,20 +138,7 @@ class BatchSource(Dataset[int]):
         sizes = torch.maximum(low.abs(), high.abs())[:, 0]
         sizes = sizes[sizes > 0]
         if not len(sizes) or sizes.max() <= UNLIKE_SIZES * sizes.min():
-            self.ranges = torch.stack([low.amin(0), high.amax(0) - low.amin(0)])[None]
-
-    def _is_cacheable(self) -> bool:
-        """Whether the rows are few, and the same each time they are read."""
-        if type(self.dataset) not in DARTS_DATASETS:
-            return False
-        names = ("series", "past_covariates", "future_covariates", "sample_weight")
-        groups = [group for name in names if (group := getattr(self.dataset, name)) is not None]
-        return (
-            self.collate_samples is _batch_collate_fn_train
-            and len(self) * self.row_bytes <= MAX_CACHED_BYTES
-            and all(isinstance(group, list | tuple) for group in groups)
-            and all(series.is_deterministic for group in groups for series in group)
-        )
+            self.ranges = torch.stack([low.amin(0), high.amax(0) - low.amin(0)])[None].numpy()
 
 
 class RangedDataModule(TorchDataModule):

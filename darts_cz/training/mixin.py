@@ -130,7 +130,6 @@ class AugmentMixin(DartsModel):
         check_validation_set(val_dataset)
         collate = (kwargs.get("dataloader_kwargs") or {}).get("collate_fn")
         source = BatchSource(train_dataset, collate)
-        source.cache_if_small()
         shift = self._label_shift(train_dataset)
         augmenter = self.augment or NoAugmentation()
         feed = Feed.of(augmenter, source, shift, self.likelihood, val_dataset)

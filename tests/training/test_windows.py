@@ -18,7 +18,6 @@ from support import (
 )
 
 from darts_cz import Augmenter
-from darts_cz.training import data
 
 STRONG = "cz(alpha=50, rho=0.6)"
 every_augmenter = pytest.mark.parametrize("augment", AUGMENTERS, ids=str)
@@ -181,14 +180,6 @@ def test_validation_and_prediction_see_real_data():
         seen.append(joined(batches))
     assert torch.equal(*seen)
     assert model.predict(4) == model.predict(4) == model.to_darts().predict(4)
-
-
-def test_rows_too_many_to_cache_give_the_same_weights(monkeypatch):
-    series = [seasonal(), seasonal(50) * 9]
-    cached = drop_in(augment="cz + noise").fit(series, sample_weight="linear")
-    monkeypatch.setattr(data, "MAX_CACHED_BYTES", 0)
-    streamed = cached.untrained_model().fit(series, sample_weight="linear")
-    assert torch.equal(weights(cached), weights(streamed))
 
 
 class NoticeGap(Augmenter):

@@ -1,0 +1,104 @@
+"""Cuts a batch's windows straight from the series, several times faster than sample by sample."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from darts.utils.data import (
+    HorizonBasedTorchTrainingDataset,
+    SequentialTorchTrainingDataset,
+    ShiftedTorchTrainingDataset,
+    TorchTrainingDataset,
+)
+from darts.utils.data.torch_datasets.utils import TorchTrainingBatch, _batch_collate_fn_train
+from darts.utils.data.utils import FeatureType
+from numpy.typing import NDArray
+from torch import Tensor
+
+DARTS_DATASETS = (
+    ShiftedTorchTrainingDataset,
+    SequentialTorchTrainingDataset,
+    HorizonBasedTorchTrainingDataset,
+)
+# Each field of a batch that is a window, and the dataset's series that it is cut from.
+WINDOWS = {
+    "past_target": "series",
+    "future_target": "series",
+    "past_covariates": "past_covariates",
+    "historic_future_covariates": "future_covariates",
+    "future_covariates": "future_covariates",
+    "sample_weight": "sample_weight",
+}
+Reader: TypeAlias = Callable[[Sequence[int]], TorchTrainingBatch]
+
+
+def batch_reader(dataset: TorchTrainingDataset, collate: Callable[..., Any] | None) -> Reader:
+    """Return a function from indices to the batch that Darts would make of them."""
+    if collate is None and _holds_fixed_windows(dataset):
+        return Cutter(dataset)
+    return partial(_sample_by_sample, dataset, collate or _batch_collate_fn_train)
+
+
+class Cutter:
+    """Asks Darts where each series' latest window lies; the others are whole strides earlier."""
+
+    def __init__(self, dataset: ShiftedTorchTrainingDataset) -> None:
+        self.rows_per_series, self.stride = dataset.max_samples_per_ts, dataset.stride
+        lengths = np.array([len(series) for series in dataset.series])
+        self.counts = (lengths - dataset.size_of_both_chunks) // self.stride + 1
+        dataset._index_memory = {}
+        latest = [dataset[index] for index in range(0, len(dataset), self.rows_per_series)]
+        self.statics = [sample.static_covariates for sample in latest]
+        self.windows: dict[str, tuple[list[NDArray], NDArray, int]] = {}
+        reach = (np.minimum(self.counts, self.rows_per_series) - 1) * self.stride
+        for name, argument in WINDOWS.items():
+            if (window := getattr(latest[0], name)) is None:
+                continue
+            kind = FeatureType[name.upper()]
+            starts = np.array([bounds[kind][0] for bounds in dataset._index_memory.values()])
+            if len(late := np.flatnonzero(starts < reach)):
+                raise ValueError(
+                    f"{argument} of series[{late[0]}] start after its first window: extend them, "
+                    "or cut the series to start with them."
+                )
+            values = [series.values(copy=False) for series in getattr(dataset, argument)]
+            self.windows[name] = values, starts, len(window)
+
+    def __call__(self, indices: Sequence[int]) -> TorchTrainingBatch:
+        series, place = np.divmod(indices, self.rows_per_series)
+        earlier, numbers = place % self.counts[series] * self.stride, series.tolist()
+        cut = {}
+        for name, (values, latest, length) in self.windows.items():
+            starts = (latest[series] - earlier).tolist()
+            pairs = zip(numbers, starts, strict=True)
+            cut[name] = _stacked([values[n][start : start + length] for n, start in pairs])
+        if self.statics[0] is not None:
+            cut["static_covariates"] = _stacked([self.statics[n] for n in numbers])
+        return TorchTrainingBatch(**cut)
+
+
+def _stacked(rows: list[NDArray]) -> Tensor:
+    # np.stack takes three times as long on small rows.
+    joined = np.ascontiguousarray(np.concatenate(rows))
+    return torch.from_numpy(joined.reshape(len(rows), *rows[0].shape))
+
+
+def _sample_by_sample(
+    dataset: TorchTrainingDataset, collate: Callable[..., Any], indices: Sequence[int]
+) -> TorchTrainingBatch:
+    return collate([dataset[index] for index in indices])
+
+
+def _holds_fixed_windows(dataset: TorchTrainingDataset) -> bool:
+    """Whether the series are in memory, and each row is an unpadded slice, the same each time."""
+    if type(dataset) not in DARTS_DATASETS:
+        return False
+    groups = [getattr(dataset, argument) for argument in set(WINDOWS.values())]
+    span = dataset.shift + dataset.output_chunk_length
+    return dataset.min_input_chunk_length == dataset.input_chunk_length <= span and all(
+        isinstance(group, list | tuple) and all(series.is_deterministic for series in group)
+        for group in groups
+        if group is not None
+    )
