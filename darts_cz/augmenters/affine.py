@@ -52,8 +52,8 @@ class Trend(Augmenter):
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         rise = self.scale * draws.normal(window.target[:, :1].shape, window.target, generator)
         ramp = torch.linspace(-0.5, 0.5, window.duration, dtype=rise.dtype, device=rise.device)
-        line = rise * window.without_gap(ramp[None, :, None])
-        return lambda other: other.plus(line)
+        ramp = window.without_gap(ramp[None, :, None])
+        return lambda other: other._replace(target=other.target.addcmul(rise, ramp))
 
 
 @dataclass(frozen=True)

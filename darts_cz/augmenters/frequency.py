@@ -53,7 +53,9 @@ class FrequencyMix(Augmenter):
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         bins = _random_bins(window, self.rate, generator)
         rows = draws.partners(window.target, generator)
-        return lambda other: other.mapped_in_time(lambda z: replace_frequencies(z, bins, z[rows]))
+        return lambda other: other.mapped_in_time(
+            lambda z: replace_frequencies(z, bins, z.index_select(0, rows))
+        )
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Mixup(RowMap):
         partners = self._partners(window, generator)
 
         def blend(values: Tensor) -> Tensor:
-            blended = torch.lerp(values, values[partners], share)
+            blended = torch.lerp(values, values.index_select(0, partners), share)
             if not window.probabilistic:
                 return blended
             # Blending averages noise away, which would narrow the intervals: restore the spread.

@@ -10,6 +10,7 @@ from darts_cz.augmenters import draws
 from darts_cz.augmenters.base import Augmenter, Chance
 from darts_cz.augmenters.settings import FLAG, SHARE, SIZE, Choice, Search
 from darts_cz.augmenters.window import Transform, Window
+from darts_cz.functional.temporal import take_steps
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class UniformNoise(Augmenter):
     scale: Annotated[float, SIZE, Search(0.01, 0.4, log=True)] = 0.1
 
     def draw(self, window: Window, generator: Generator | None) -> Transform:
-        noise = (draws.uniform(window.target.shape, window.target, generator) - 0.5) * self.scale
+        noise = draws.uniform(window.target.shape, window.target, generator)
+        noise.sub_(0.5).mul_(self.scale)
         return lambda other: other.plus(noise)
 
 
@@ -87,7 +89,8 @@ class RandomWalk(Augmenter):
     def draw(self, window: Window, generator: Generator | None) -> Transform:
         rows, _, channels = window.target.shape
         steps = draws.normal((rows, window.duration, channels), window.target, generator)
-        walk = window.without_gap(steps.cumsum(dim=1)) * _size(self.scale, self.relative, window)
+        walk = window.without_gap(steps.cumsum_(dim=1))
+        walk *= _size(self.scale, self.relative, window)
         return lambda other: other.plus(walk)
 
 
@@ -116,7 +119,7 @@ class Erase(Augmenter):
 
         def erase(other: Window) -> Window:
             inputs = other.inputs
-            return other.plus_input((inputs.take_along_dim(held, dim=1) - inputs) * erased)
+            return other.plus_input((take_steps(inputs, held[..., 0]) - inputs).mul_(erased))
 
         return erase
 

@@ -13,6 +13,12 @@ from numpy.typing import NDArray
 
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 SHOWN = 4
+# The usual metrics of `(origins, horizon, components)` errors, for all origins at once.
+AT_ONCE: dict[Callable[..., Any], Callable[[NDArray], NDArray]] = {
+    metrics.rmse: lambda errors: np.sqrt(np.square(errors).mean(axis=1)),
+    metrics.mse: lambda errors: np.square(errors).mean(axis=1),
+    metrics.mae: lambda errors: np.abs(errors).mean(axis=1),
+}
 
 
 @dataclass(frozen=True)
@@ -88,26 +94,30 @@ class Scorer:
     def score(self, pairs: Iterable[tuple[TimeSeries, Forecasts]]) -> Score:
         losses: list[NDArray] = []
         shown: list[NDArray] = []
-        coverage: list[float] = []
-        width: list[float] = []
-        starts = []
+        starts, intervals = [], []
         for truth, forecasts in pairs:
-            backtest = _backtester(truth, forecasts)
-            pinball = (
-                {"q": list(self.quantiles)} if self.metric is metrics.mql and self.quantiles else {}
-            )
-            errors = backtest(self.metric, **pinball)
+            errors, interval = self._measure(truth, forecasts)
             if (errors < 0).any() or np.isinf(errors).any():
                 raise ValueError(f"The metric {self.name} is negative or infinite on this data.")
             losses.extend(errors)
+            intervals.append(interval)
             starts.append(forecasts.starts)
             shown += _end_to_end(forecasts, SHOWN - len(shown))
-            for values, metric in ((coverage, metrics.mic), (width, metrics.miw)):
-                if self.interval:
-                    values += list(backtest(metric, q_interval=self.interval).mean(axis=1))
-                else:
-                    values += [np.nan] * truth.width
-        return Score(_pad(losses), _pad(starts), _pad(shown), np.array(coverage), np.array(width))
+        coverage, width = np.hstack(intervals)
+        return Score(_pad(losses), _pad(starts), _pad(shown), coverage, width)
+
+    def _measure(self, truth: TimeSeries, forecasts: Forecasts) -> tuple[NDArray, NDArray]:
+        """Return the `(components, origins)` errors, and each component's coverage and width."""
+        interval = np.full((2, truth.width), np.nan)
+        for metric, at_once in AT_ONCE.items():
+            if metric is self.metric and not self.quantiles and truth.is_deterministic:
+                return at_once(forecasts.values[..., 0] - forecasts.actual(truth)).T, interval
+        backtest = _backtester(truth, forecasts)
+        if self.interval:
+            for row, metric in zip(interval, (metrics.mic, metrics.miw), strict=True):
+                row[:] = backtest(metric, q_interval=self.interval).mean(axis=1)
+        pinball = self.metric is metrics.mql and self.quantiles
+        return backtest(self.metric, **{"q": list(self.quantiles)} if pinball else {}), interval
 
 
 def _backtester(truth: TimeSeries, forecasts: Forecasts) -> Callable[..., NDArray]:

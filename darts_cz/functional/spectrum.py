@@ -112,9 +112,9 @@ def _blend(z: Matrix, vectors: Matrix, kept: int, lam: float, over_rows: bool) -
     else:
         basis, own, projected = vectors[:, count - kept :], lam, 1 - lam
     left, right = (basis, basis.T @ z) if over_rows else (z @ basis, basis.T)
-    blended = (projected * left) @ right
-    blended += z if own == 1 else own * z
-    return blended
+    if isinstance(z, Tensor):
+        return z.addmm(left, right, beta=own, alpha=projected)
+    return own * z + (projected * left) @ right
 
 
 def _blend_tensor(z: Tensor, vectors: Tensor, kept: int, lam: float, over_rows: bool) -> Tensor:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 
 def replace_frequencies(z: Tensor, bins: Tensor, source: Tensor | None = None) -> Tensor:
@@ -12,7 +13,7 @@ def replace_frequencies(z: Tensor, bins: Tensor, source: Tensor | None = None) -
 
 def reorder_frequencies(z: Tensor, order: Tensor) -> Tensor:
     """Give each bin of the real FFT the value of the bin that `(batch, bins)` `order` names."""
-    return torch.fft.irfft(_take(torch.fft.rfft(z, dim=1), order), n=z.shape[1], dim=1)
+    return torch.fft.irfft(take_steps(torch.fft.rfft(z, dim=1), order), n=z.shape[1], dim=1)
 
 
 def patch_steps(length: int, patch: int, stride: int, device: torch.device) -> Tensor:
@@ -22,17 +23,21 @@ def patch_steps(length: int, patch: int, stride: int, device: torch.device) -> T
 
 def reorder_patches(z: Tensor, steps: Tensor, order: Tensor) -> Tensor:
     """Put patch `order[row, i]` in place of patch `i`, and average where patches overlap."""
-    places = steps.flatten()
-    change = _take(z, steps[order].flatten(1)) - z.index_select(1, places)
-    cover = z.new_zeros(z.shape[1]).index_add_(0, places, z.new_ones(len(places)))
-    return z + torch.zeros_like(z).index_add_(1, places, change) / cover.clamp_min(1)[:, None]
+    rows, length, channels = z.shape
+    places, by_place = steps.flatten().sort(stable=True)
+    bounds = torch.searchsorted(places, torch.arange(length + 1, device=z.device))
+    sources = _flat_steps(z, steps[order].flatten(1)[:, by_place])
+    starts = bounds[:-1] + len(places) * torch.arange(rows, device=z.device)[:, None]
+    # One pass takes each step's sources and averages them, with no copy of the patches.
+    means = embedding_bag(sources, z.reshape(-1, channels), starts.flatten()).view(z.shape)
+    return means.addcmul(z, (bounds.diff() == 0).to(z.dtype)[:, None])
 
 
 def resample(z: Tensor, positions: Tensor) -> Tensor:
     """Read each row at the `(batch, time)` fractional steps, by linear interpolation."""
     below = positions.floor().long()
     above = (below + 1).clamp_max(z.shape[1] - 1)
-    return torch.lerp(_take(z, below), _take(z, above), (positions - below)[..., None])
+    return torch.lerp(take_steps(z, below), take_steps(z, above), (positions - below)[..., None])
 
 
 def moving_average(z: Tensor, radius: int) -> Tensor:
@@ -52,5 +57,11 @@ def fill_invalid(z: Tensor, valid: Tensor) -> Tensor:
     return z.where(valid, 0).gather(1, torch.where(valid, steps, first).cummax(dim=1).values)
 
 
-def _take(z: Tensor, steps: Tensor) -> Tensor:
-    return z.gather(1, steps[..., None].expand(-1, -1, z.shape[2]))
+def take_steps(z: Tensor, steps: Tensor) -> Tensor:
+    """Read each row at its own `(batch, count)` steps."""
+    # Copying whole steps is several times as fast as gathering cell by cell.
+    return z.flatten(0, 1).index_select(0, _flat_steps(z, steps)).unflatten(0, steps.shape)
+
+
+def _flat_steps(z: Tensor, steps: Tensor) -> Tensor:
+    return (steps + z.shape[1] * torch.arange(len(z), device=z.device)[:, None]).flatten()
