@@ -1,0 +1,199 @@
+"""Table 3 of the comfort-zone paper: ensembles of N-BEATS on Electricity and Traffic."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from darts import TimeSeries
+from darts.utils.losses import SmapeLoss
+from reproduction import report
+from reproduction.files import locate, read_numbers
+from reproduction.options import parse_options
+from reproduction.running import cz_grid, grid, run_fits, run_script
+from reproduction.schedule import for_steps
+from reproduction.uci import read_electricity, read_traffic
+from torch import nn
+
+from darts_cz import Augmenter, NBEATSModel
+from darts_cz.evaluation.data import Data
+from darts_cz.evaluation.experiment import Experiment
+
+# The file, its reader, and each split's last training hour.
+DATASETS = {
+    "electricity": (
+        "electricity/LD2011_2014.txt.zip",
+        read_electricity,
+        {"deepar": "2014-08-31 23:00", "deepfactors": "2014-03-30 23:00", "last": "2014-12-25"},
+    ),
+    "traffic": (
+        "traffic/PEMS-SF.zip",
+        read_traffic,
+        {"deepar": "2008-06-14 23:00", "deepfactors": "2008-01-13 23:00", "last": "2009-03-24"},
+    ),
+}
+DAY, TESTED, WINDOWS = 24, 7 * 24, 240
+PRESETS = {
+    "default": {
+        "datasets": list(DATASETS),
+        "splits": ["deepar", "deepfactors", "last"],
+        "models": ["generic", "interpretable"],
+        "lookbacks": [2, 4],
+        "losses": ["smape", "mape", "mase"],
+        "seeds": 1,
+        "steps": 1000,
+        "batch": 256,
+        "blocks": 8,
+        "widths": [128, 64, 256],
+        "alphas": [0.2],
+        "rhos": [0.9],
+    },
+    "quick": {"datasets": ["electricity"], "splits": ["last"], "models": ["generic"], "steps": 500},
+    "full": {
+        "lookbacks": [2, 3, 4, 5, 6, 7],
+        "seeds": 10,
+        "steps": 15_000,
+        "batch": 1024,
+        "blocks": 30,
+        "widths": [512, 256, 2048],
+        "alphas": [tenths / 10 for tenths in range(1, 11)],
+        "rhos": [0.8, 0.85, 0.9],
+    },
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    experiment: Experiment
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.experiment.uses_gpu
+
+    def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
+        pairs = self.experiment.forecasts(self.experiment.fit(augmenter, seed), seed)
+        by_series = [forecasts.values.ravel() for _, forecasts in pairs]
+        return SimpleNamespace(forecast=np.stack(by_series, axis=1, dtype=np.float32))
+
+
+@cache
+def tables(dataset: str, data_dir: Path | None) -> list[pd.DataFrame]:
+    """The whole data set; or else excerpts, as CSV files with a column of hours first."""
+    file, read, _ = DATASETS[dataset]
+    try:
+        return [read(locate(file, data_dir))]
+    except FileNotFoundError:
+        if not (excerpts := sorted((data_dir / dataset).glob("*.csv*"))):
+            raise
+    print(f"Using excerpts of {dataset}: their figures are not comparable with the published ones.")
+    return [read_numbers(path, index_col=0, parse_dates=True) for path in excerpts]
+
+
+def hours(dataset: str, split: str, data_dir: Path | None) -> np.ndarray | None:
+    """`(hours, series)` values up to the end of the test week, from the widest table with it."""
+    last_trained = pd.Timestamp(DATASETS[dataset][2][split])
+    for table in sorted(tables(dataset, data_dir), key=lambda table: -table.shape[1]):
+        end = table.index.searchsorted(last_trained, side="right") + TESTED
+        if last_trained in table.index and end <= len(table):
+            return table.to_numpy(np.float32)[:end]
+    return None
+
+
+def member(
+    options: Namespace, dataset: str, split: str, model: str, lookback: int, loss: str
+) -> Member:
+    values = hours(dataset, split, options.data_dir)[
+        -(TESTED + WINDOWS + (lookback + 1) * DAY - 1) :
+    ]
+    # Both are the absolute error times a weight. It comes from the real values, so that an
+    # augmented label near zero cannot swamp a batch.
+    naive_error = np.abs(values[DAY:-TESTED] - values[: -TESTED - DAY]).mean(axis=0)
+    divisor = np.abs(values) if loss == "mape" else np.broadcast_to(naive_error, values.shape)
+    weights = np.divide(1, divisor, out=np.zeros_like(values), where=divisor > 0)
+    generic, *trend_and_season = options.widths
+    if model == "generic":
+        size = {"num_stacks": options.blocks, "layer_widths": generic}
+        size["expansion_coefficient_dim"] = generic // 4
+    else:
+        size = {"generic_architecture": False, "num_stacks": 2, "num_blocks": 3}
+        size |= {"layer_widths": trend_and_season, "trend_polynomial_degree": 3}
+    built = NBEATSModel(
+        lookback * DAY,
+        DAY,
+        batch_size=options.batch,
+        loss_fn=SmapeLoss() if loss == "smape" else nn.L1Loss(),
+        **size,
+        **for_steps(options.steps, 1e-3, gradient_clip_val=1.0),
+    )
+    data = Data.of(
+        list(map(TimeSeries.from_values, values.T)),
+        sample_weight=None if loss == "smape" else list(map(TimeSeries.from_values, weights.T)),
+    )
+    return Member(Experiment.of(built, data, -TESTED, stride=DAY, scaler=False))
+
+
+def planned(options: Namespace) -> pd.DataFrame:
+    plan = grid(
+        dataset=options.datasets,
+        split=options.splits,
+        model=options.models,
+        lookback=options.lookbacks,
+        loss=options.losses,
+        augment=["none", *cz_grid(options), "auto"],
+        seed=range(options.seeds),
+    )
+    only_cz = dict.fromkeys(cz_grid(options), "cz") if len(cz_grid(options)) == 1 else {}
+    plan["method"] = plan.augment.replace(only_cz)
+    return plan if options.dry_run else covered(plan, options.data_dir)
+
+
+def covered(plan: pd.DataFrame, data_dir: Path | None) -> pd.DataFrame:
+    """Drop the members that an excerpt is too short for."""
+    for (dataset, split), rows in plan.groupby(["dataset", "split"]):
+        values = hours(dataset, split, data_dir)
+        longest = 0 if values is None else (len(values) - TESTED) // DAY - 1
+        if len(unfit := rows[rows.lookback > longest]):
+            which = "" if values is None else f" with lookbacks over {longest}"
+            print(f"Leaving out {dataset}'s split {split}{which}: the data does not cover it.")
+            plan = plan.drop(unfit.index)
+    if plan.empty:
+        raise ValueError("The data covers none of these splits.")
+    return plan
+
+
+def daily_deviation(forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """Each test day's `(1, days)` error, which averages to the normalised deviation, ND."""
+    return np.abs(forecast - actual).reshape(1, TESTED // DAY, -1).mean(2) / np.abs(actual).mean()
+
+
+def main() -> None:
+    choices = {
+        name: PRESETS["default"][name] for name in ("datasets", "splits", "models", "losses")
+    }
+    options = parse_options("nbeats_ensemble", __doc__, PRESETS, **choices)
+    if len(options.widths) != 3:
+        raise ValueError("--widths takes three: of generic, trend and seasonality blocks.")
+    fits = run_fits(planned(options), member, options)
+    cell, ensembles, losses = ["dataset", "split", "model"], {}, {}
+    for key, own in fits.groupby([*cell, "method"], sort=False):
+        values = hours(*key[:2], options.data_dir)
+        actual = values[-TESTED:]
+        losses |= {row: daily_deviation(one, actual) for row, one in own.forecast.items()}
+        ensembles[key] = {
+            "nd": daily_deviation(np.median(np.stack(own.forecast), axis=0), actual).mean(),
+            "naive_nd": daily_deviation(values[-TESTED - DAY : -DAY], actual).mean(),
+        }
+    fits["losses"] = pd.Series(losses)
+    fits["member_nd"] = fits.losses.map(np.mean)
+    table = report.summarise(fits, cell, ["member_nd"], paired_by=("lookback", "loss", "seed"))
+    table = table.join(pd.DataFrame.from_dict(ensembles, "index").rename_axis(table.index.names))
+    table = report.beside_published(table, "nbeats_ensemble")
+    report.finish(table, fits, options, ratios=report.ratio_figure(table, "The members' ND"))
+    report.print_gains(table, "nd")
+
+
+if __name__ == "__main__":
+    run_script(main)

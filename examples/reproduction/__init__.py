@@ -1,0 +1,1 @@
+"""What the four scripts that reproduce the comfort-zone paper share."""

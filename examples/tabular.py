@@ -1,0 +1,157 @@
+"""Table 1 of the comfort-zone paper and Concrete's half of Table 5, with Airfoil and NO2."""
+
+import copy
+from argparse import Namespace
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import torch
+from reproduction import report
+from reproduction.files import locate, read_numbers
+from reproduction.options import parse_options
+from reproduction.running import ABLATION, cz_grid, grid, run_fits, run_script
+from sklearn.datasets import load_diabetes
+from sklearn.preprocessing import MinMaxScaler
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from darts_cz import Augmenter, augmented_loss
+
+# The file, and how many of its last columns are targets.
+DATASETS = {
+    "diabetes": (None, 1),
+    "concrete": ("tabular/concrete.csv", 1),
+    "energy": ("tabular/energy_efficiency.csv", 2),
+    "wine": ("tabular/wine_quality_red.csv", 1),
+    "airfoil": ("tabular/airfoil_self_noise.csv", 1),
+    "no2": ("tabular/NO2.dat", 1),
+}
+LAYERS = {"resnet18": 18, "resnet34": 34}
+WIDTH, BATCH = 100, 16
+PRESETS = {
+    "default": {
+        "datasets": list(DATASETS),
+        "models": list(LAYERS),
+        "seeds": 10,
+        "epochs": 40,
+        "alphas": [1.0],
+        "rhos": [0.97, 0.98],
+        "mixup_alphas": [0.4],
+    },
+    "quick": {"datasets": ["concrete", "no2"], "models": ["resnet18"], "seeds": 4},
+    "full": {"seeds": 20, "alphas": [0.5, 1.0, 2.0], "mixup_alphas": [0.1, 0.2, 0.3, 0.4]},
+}
+
+
+class Block(nn.Sequential):
+    def __init__(self) -> None:
+        super().__init__(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x + super().forward(x)).relu()
+
+
+@dataclass(frozen=True)
+class Regression:
+    table: np.ndarray
+    targets: int
+    layers: int
+    epochs: int
+    uses_gpu: bool
+
+    def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
+        rows = np.random.default_rng(seed).permutation(self.table)
+        parts = np.split(rows, [int(0.7 * len(rows)), int(0.8 * len(rows))])
+        scaler, first = MinMaxScaler().fit(parts[0]), rows.shape[1] - self.targets
+        device = torch.accelerator.current_accelerator() if self.uses_gpu else "cpu"
+        train, validation, test = (
+            torch.tensor(scaler.transform(part)).to(device, torch.float32).hsplit([first])
+            for part in parts
+        )
+        torch.manual_seed(seed)
+        blocks = [Block() for _ in range(self.layers // 2)]
+        network = nn.Sequential(nn.Linear(first, WIDTH), *blocks, nn.Linear(WIDTH, self.targets))
+        loss = self.train(network.to(device), train, validation, augmenter, seed)
+        scaled = network(test[0]).numpy(force=True)
+        predicted = (scaled - scaler.min_[first:]) / scaler.scale_[first:]
+        return SimpleNamespace(validation=loss, actual=parts[2][:, first:], predicted=predicted)
+
+    def train(
+        self,
+        network: nn.Module,
+        train: tuple[Tensor, ...],
+        validation: tuple[Tensor, ...],
+        augmenter: Augmenter,
+        seed: int,
+    ) -> float:
+        """Leave the network as it was after its best epoch, and return that validation loss."""
+        optimiser = torch.optim.Adam(network.parameters(), 1e-3, weight_decay=1e-4, fused=True)
+        scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=3)
+        # A stream of its own, so that every method sees the same batches.
+        generator = torch.Generator().manual_seed(seed)
+        (x, y), best, weights = train, np.inf, network.state_dict()
+        for _ in range(self.epochs):
+            for rows in torch.randperm(len(x)).split(BATCH):
+                optimiser.zero_grad()
+                augmented_loss(network, x[rows], y[rows], mse_loss, augmenter, generator).backward()
+                optimiser.step()
+            loss = mse_loss(network(validation[0]), validation[1]).item()
+            scheduler.step(loss)
+            if loss < best:
+                best, weights = loss, copy.deepcopy(network.state_dict())
+        network.load_state_dict(weights)
+        return best
+
+
+def regression(options: Namespace, dataset: str, model: str) -> Regression:
+    file, targets = DATASETS[dataset]
+    if file is None:
+        table = np.column_stack(load_diabetes(return_X_y=True))
+    elif (path := locate(file, options.data_dir)).suffix == ".dat":
+        table = np.roll(np.loadtxt(path), -1, axis=1)  # StatLib puts the target first.
+    else:
+        table = read_numbers(path, sep="[,;]", engine="python").to_numpy()
+    return Regression(
+        table, targets, LAYERS[model], options.epochs, torch.accelerator.is_available()
+    )
+
+
+def methods(options: Namespace, dataset: str, model: str) -> dict[str, list[str]]:
+    """Each method, with the settings that the validation part chooses from."""
+    listed = {
+        "none": ["none"],
+        "mixup": [f"mixup(alpha={alpha})" for alpha in options.mixup_alphas],
+        "noise": ["noise(scale=0.1)"],
+        "cz": list(cz_grid(options)),
+    }
+    if dataset in ("airfoil", "no2"):
+        listed["cmixup"] = ["cmixup"]
+        listed["foma"] = [f"cz(alpha={alpha}, rank=intrinsic)" for alpha in options.alphas]
+    if (dataset, model) == ("concrete", "resnet18"):
+        listed |= {f"cz({v})": [f"cz(alpha=1, rho=0.97, {v})"] for v in ABLATION}
+    return listed
+
+
+def main() -> None:
+    options = parse_options("tabular", __doc__, PRESETS, datasets=DATASETS, models=LAYERS)
+    plan = pd.concat(
+        grid(dataset=[d], model=[m], method=[method], augment=texts, seed=range(options.seeds))
+        for d in options.datasets
+        for m in options.models
+        for method, texts in methods(options, d, m).items()
+    )
+    fits = run_fits(plan, regression, options)
+    fits = fits.join(pd.DataFrame(map(report.errors, fits.actual, fits.predicted)))
+    fits["losses"] = [np.square(error).mean(axis=1)[None] for error in fits.predicted - fits.actual]
+    cell = ["dataset", "model"]
+    chosen = report.chosen_on_validation(fits, cell)
+    table = report.beside_published(
+        report.summarise(chosen, cell, ["rmse", "mape", "r2"]), "tabular"
+    )
+    report.finish(table, fits, options, ratios=report.ratio_figure(table, "Test MSE"))
+
+
+if __name__ == "__main__":
+    run_script(main)
