@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from darts_cz.augmenters.window import Window
+from darts_cz.functional.spectrum import in_float64
 
 MAX_LAGS = 128
 MAX_ROWS = 4096
@@ -86,7 +87,7 @@ def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
     roughness = _root_mean_square(sample.roughness()[row, 0, channel])
     if roughness == 0:
         return 0.0, torch.ones(1)
-    steps = sample.target.detach()[row, max(0, end - MAX_LAGS - 1) : end, channel].cpu().double()
+    steps = in_float64(sample.target[row, max(0, end - MAX_LAGS - 1) : end, channel])
     steps = steps - steps[:, :-1].mean(dim=1, keepdim=True)
     inputs, lags = steps[:, :-1], steps.shape[1] - 1
     if sample.covariates is not None:
@@ -102,7 +103,10 @@ def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
 def _ridge(inputs: Tensor, labels: Tensor) -> tuple[float, Tensor]:
     """Fit a ridge regression, and return its generalised cross-validation error and weights."""
     left, values, right = torch.linalg.svd(inputs, full_matrices=False)
-    penalties = values[0].square() * torch.logspace(-6, 1, 22, dtype=values.dtype) + 1e-300
+    penalties = (
+        values[0].square() * torch.logspace(-6, 1, 22, dtype=values.dtype, device=values.device)
+        + 1e-300
+    )
     gains = values / (values.square() + penalties[:, None])
     projected = left.T @ labels
     residuals = labels - (gains * values * projected) @ left.T

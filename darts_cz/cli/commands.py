@@ -66,11 +66,14 @@ def forecast(augment: str, seed: int, output: Path | None, **flags: Any) -> None
     from darts_cz.files import write_atomically
 
     text = (table_json if flags["as_json"] else table_csv)(forecast_table(job, augment, seed))
-    if output:
+    if output is None:
+        return click.echo(text, nl=False)
+    try:
         write_atomically(output, text.encode())
-        click.echo(f"Wrote {output}.", err=True)
-    else:
-        click.echo(text, nl=False)
+    except OSError:
+        click.echo(text, nl=False)  # The training is not lost.
+        raise
+    click.echo(f"Wrote {output}.", err=True)
 
 
 @main.command()

@@ -1,5 +1,6 @@
 """The flags that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,13 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 def output_option(name: str, description: str) -> Decorator:
     def check(context: click.Context, _: object, path: Path | None) -> Path | None:
         # Found now, not after the training.
-        if path is not None and not path.resolve().parent.is_dir():
+        if path is None or (path.exists() and not path.is_file()):
+            return path
+        if not (folder := path.resolve().parent).is_dir():
             raise click.BadParameter(f"the folder {path.parent} does not exist.")
-        if path is not None and path.suffix.lower() in NOT_WRITTEN:
+        if not os.access(folder, os.W_OK):
+            raise click.BadParameter(f"the folder {folder} is read-only.")
+        if path.suffix.lower() in NOT_WRITTEN:
             raise click.BadParameter(f"{path.suffix} files are read, but not written.")
         return path
 

@@ -39,7 +39,7 @@ def scale_down(z: Tensor, lam: float, rho: float) -> Tensor:
     tall = z.shape[0] > z.shape[1]
     # On a matrix this small the time goes into the calls, and NumPy's are cheaper.
     tiny = z.is_cpu and z.numel() <= TINY and z.element_size() >= 4 and not z.requires_grad
-    precise: Any = z.numpy().astype(np.float64) if tiny else _precise(z)
+    precise: Any = z.numpy().astype(np.float64) if tiny else in_float64(z)
     values, vectors = _decompose(precise, tall)
     kept = kept_count(values, rho)
     if _is_noise_free(values, kept):
@@ -57,7 +57,7 @@ def scale_down_map(
     The map takes any `(batch, ...)` tensor. A `rank` keeps that many singular values, whatever
     `rho` is.
     """
-    precise = _precise(z)
+    precise = in_float64(z)
     tall = z.shape[0] > z.shape[1]
     values, vectors = _decompose(precise, tall)
     kept = kept_count(values, rho) if rank is None else rank
@@ -73,7 +73,7 @@ def scale_down_map(
 
 def singular_values(z: Tensor) -> list[float]:
     """Return the singular values of a matrix, largest first."""
-    return _decompose(_precise(z), tall=z.shape[0] > z.shape[1])[0]
+    return _decompose(in_float64(z), tall=z.shape[0] > z.shape[1])[0]
 
 
 def kept_count(values: list[float], rho: float) -> int:
@@ -85,13 +85,14 @@ def kept_count(values: list[float], rho: float) -> int:
     return max(kept, 1) if rho > 0 else 0
 
 
-def _precise(z: Tensor) -> Tensor:
-    # A Gram matrix squares the condition number, so it needs float64, which MPS lacks.
+def in_float64(z: Tensor) -> Tensor:
+    """Detach and widen, on the tensor's own device unless that is MPS, which lacks float64."""
     return (z.detach().cpu() if z.is_mps else z.detach()).double()
 
 
 def _decompose(z: Matrix, tall: bool) -> tuple[list[float], Matrix]:
     """Return the singular values, largest first, and the smaller side's vectors, largest last."""
+    # A Gram matrix squares the condition number, which is why `z` is in float64.
     gram = z.T @ z if tall else z @ z.T
     if not math.isfinite(gram.trace()):
         raise ValueError("Cannot decompose a batch that holds NaN or infinite values.")

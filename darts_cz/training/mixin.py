@@ -13,6 +13,7 @@ from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, TorchForecastingModel
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.serialization import add_safe_globals
+from pytorch_lightning.strategies import DDPStrategy
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.augmenters.base import watch_catalogue
@@ -109,6 +110,13 @@ class AugmentMixin(DartsModel):
                 plain.trainer.strategy.connect(plain.model)
         return plain
 
+    def save(self, path: str | None = None, clean: bool = False) -> None:
+        """Save as Darts does. Of several processes, only the first writes."""
+        if self.trainer is None or self.trainer.is_global_zero:
+            return super().save(path, clean)
+        # This writes nothing on other ranks, but the first one waits for them in it.
+        self.trainer.save_checkpoint(f"{path}.ckpt", weights_only=clean)
+
     @property
     def _ckpt_skipped_params(self) -> list[str]:
         return [*super()._ckpt_skipped_params, "augment"]
@@ -160,11 +168,12 @@ class AugmentMixin(DartsModel):
 
     def _setup_for_predict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         params = super()._setup_for_predict(*args, **kwargs)
-        start_method = getattr(params["trainer"].strategy, "_start_method", "popen")
-        if start_method != "popen" and kwargs.get("trainer") is None:
-            # Lightning brings no forecasts back from spawned processes, so predict in this one.
-            alone = {"strategy": "auto", "devices": 1, "num_nodes": 1}
-            alone["enable_progress_bar"] = params["trainer"].progress_bar_callback is not None
+        trainer = params["trainer"]
+        if kwargs.get("trainer") is None and isinstance(trainer.strategy, DDPStrategy):
+            # Spawned processes bring no forecasts back, and others would each get only a share.
+            index = trainer.strategy.root_device.index
+            alone = {"strategy": "auto", "devices": 1 if index is None else [index], "num_nodes": 1}
+            alone["enable_progress_bar"] = trainer.progress_bar_callback is not None
             params["trainer"] = self.trainer = self._init_trainer(self.trainer_params | alone)
         return params
 

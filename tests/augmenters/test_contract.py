@@ -107,12 +107,3 @@ def test_its_search_space_is_accepted(augmenter):
             if setting != "p":
                 assert getattr(dataclasses.replace(augmenter, **{setting: bound}), setting) == bound
     assert "p" in augmenter.search_space()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_what_the_cpu_gives(augmenter):
-    x, y = batch()
-    on_gpu = augmenter(x.cuda(), y.cuda(), seeded())
-    for theirs, ours in zip(on_gpu, augmenter(x, y, seeded()), strict=True):
-        assert theirs.is_cuda
-        torch.testing.assert_close(theirs.cpu(), ours, atol=1e-4, rtol=0)

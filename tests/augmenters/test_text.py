@@ -65,8 +65,20 @@ WORDS = ["cz", "one_of", "chain", "noise", "none", "p=", "alpha=", ".5", "**"]
 TOKENS = [*WORDS, *"(())+,=1-'[]{}*\\\0"]
 
 
+SCRAPS = st.lists(st.sampled_from(TOKENS), max_size=10).map("".join)
+HEAPS = st.builds(
+    lambda opening, middle, closing, count: opening * count + middle + closing * count,
+    st.sampled_from(["(", "[", "-", "9", "9**", "cz+", "one_of(", "orbit(", "cz(p="]),
+    st.sampled_from(["", "cz", "1"]),
+    st.sampled_from(["", ")", "]", "+cz"]),
+    st.sampled_from([2, 40, 99, 199, 240, 660, 1990, 10**6]),
+)
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.usefixtures("capped")
 @settings(max_examples=1500)
-@given(st.lists(st.sampled_from(TOKENS), max_size=10).map("".join) | st.text(max_size=20))
+@given(SCRAPS | HEAPS | st.text(max_size=20))
 def test_any_text_round_trips_or_raises_value_error(text):
     with suppress(ValueError):
         augmenter = parse(text)

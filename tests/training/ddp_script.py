@@ -1,10 +1,10 @@
-"""Trains in two processes. Each rank writes down the noise that it drew."""
+"""Trains in two processes. Each rank writes down the noise that it drew, and its forecasts."""
 
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
 from darts import TimeSeries
 
@@ -26,6 +26,9 @@ if __name__ == "__main__":
     )
     model.fit(series, verbose=False)
     model.save("model.pt")
-    alone = pl.Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
-    loaded = DLinearModel.load("model.pt").predict(4, trainer=alone)
-    np.save("forecasts.npy", [model.predict(4, verbose=False).values(), loaded.values()])
+    several = [series, 2 * series, 3 * series]
+    fitted_and_loaded = model, DLinearModel.load("model.pt")
+    forecasts = [
+        [f.values() for f in m.predict(4, several, verbose=False)] for m in fitted_and_loaded
+    ]
+    np.save(f"forecasts{os.environ.get('LOCAL_RANK', 0)}.npy", forecasts)

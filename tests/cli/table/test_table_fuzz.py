@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -40,7 +41,9 @@ def damaged_tables(draw):
 flag = st.sampled_from([(name, value) for name in FLAGS for value in FLAGS[name]])
 
 
-@settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@pytest.mark.timeout(120)
+@pytest.mark.usefixtures("capped")
+@settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(st.one_of(damaged_tables(), st.binary(max_size=40)), st.lists(flag, max_size=2))
 def test_only_table_errors_escape(read, content, flags):
     try:
