@@ -3,12 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test
+.PHONY: demo docs test wheel
 
 demo: $(VENV)/.installed
 	$(BIN)/darts-cz compare
 
-test: $(VENV)/.installed-dev
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build --strict
+
+wheel: $(VENV)/.installed-dev
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/twine check --strict dist/*.whl
+
+test: docs wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 import darts_cz
@@ -9,7 +11,7 @@ from darts_cz.augmenters import standalone
 DOCS = Path(__file__).parent.parent / "docs"
 SAMPLES = {
     page.name: blocks
-    for page in sorted(DOCS.glob("*.md"))
+    for page in [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
     if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 }
 
@@ -27,3 +29,18 @@ def test_the_catalogue_states_each_augmenters_real_defaults():
     )
     stated = {name: darts_cz.parse(text) for text, name in rows if name != "OneOf"}
     assert stated == {known.__name__: known() for known in standalone()}
+
+
+def test_the_reference_has_every_public_name():
+    reference = (DOCS / "api.md").read_text("utf-8")
+    listed = set(re.findall(r"^::: darts_cz\.(\w+)$", reference, re.M))
+    drop_ins = {name for name in darts_cz.__all__ if name.endswith("Model")}
+    assert set(darts_cz.__all__) - listed == drop_ins | {"augmenters", "functional", "models"}
+
+
+def test_the_notebook_reaches_a_verdict_and_a_forecast():
+    notebook = nbformat.read(DOCS.parent / "examples" / "first_forecast.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    texts = "".join(data.get("text/plain", "") for data in shown)
+    assert "verdict" in texts and "2017-05-01" in texts and any("image/png" in d for d in shown)

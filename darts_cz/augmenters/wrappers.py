@@ -35,7 +35,7 @@ class Consistency(Wrapper):
     After Yang et al. 2022. Where the augmenter moves the labels, the forecast of the augmented
     input is compared with the real forecast moved the same way.
 
-    Parameters
+    Attributes
     ----------
     weight
         Multiplies the mean squared distance.
@@ -68,7 +68,7 @@ class Orbit(Wrapper):
     It acts on prediction only (Chen, Dobriban and Lee 2020). Sizes are shares of the input
     window's own range.
 
-    Parameters
+    Attributes
     ----------
     copies
         How many transformed copies are forecast. Samples are pooled over them.

@@ -19,7 +19,7 @@ SAMPLES = 1000
 
 def forecast_table(job: Job, augment: str, seed: int) -> pd.DataFrame:
     """Return one row for each series and step, in the table's own names, dates and units."""
-    _check_future_covariates(job)
+    wanted = _to_forecast(job)
     model = Recipe.of(job.model(job.data)).build(augment, seed)
     lengths = [len(series) for series in job.data.series]
     trained = [index for index, n in enumerate(lengths) if n >= model.min_train_series_length]
@@ -30,23 +30,24 @@ def forecast_table(job: Job, augment: str, seed: int) -> pd.DataFrame:
         scaled = scaling.apply(data)
         train = scaled.take(trained)
         model.fit(train.series, **train.covariates)
-        times, forecasts = _predict(model, scaled, job.horizon, seed)
+        times, forecasts = _predict(model, scaled.take(wanted), job.horizon, seed)
     click.echo(f"Augmented with: {model.chosen_augment}", err=True)
-    restored = [scaling.restore(one, index) for index, one in enumerate(forecasts)]
-    for forecast, series in zip(restored, data.series, strict=True):
+    restored = list(map(scaling.restore, forecasts, wanted))
+    data, flat = data.take(wanted), []
+    for forecast, name, series in zip(restored, data.names, data.series, strict=True):
         # A constant has no range to scale by, so the model's error would be in arbitrary units.
-        constant = np.ptp(series.values(), axis=0) == 0
-        forecast[:, constant] = series.values()[0, constant, None]
+        if (constant := np.ptp(series.values(), axis=0) == 0).any():
+            forecast[:, constant] = series.values()[0, constant, None]
+            flat.append(name)
     values = np.concatenate(restored)
-    last = max(series.end_time() for series in data.series)
-    pairs = zip(data.names, data.series, strict=True)
-    if ended := [name for name, series in pairs if series.end_time() < last]:
-        click.echo(f"Forecast from their own, earlier end: {', '.join(ended)}.", err=True)
+    _note("Constant so far, and so forecast with no spread", flat)
+    ends = pd.Series([series.end_time() for series in data.series], data.names)
+    _note("Forecast from their own, earlier end", list(ends.index[ends < ends.max()]))
     if not np.isfinite(values).all():
         raise ValueError("Training diverged. Try another --seed, --model or --augment.")
 
     layout = job.table.layout
-    ids = np.repeat(np.array(list(job.table.frames), dtype=object), job.horizon, axis=0)
+    ids = np.repeat(np.array(list(job.table.frames), dtype=object)[wanted], job.horizon, axis=0)
     columns: dict[str, Any] = dict(zip(layout.ids, ids.T, strict=True))
     columns[layout.time or "step"] = job.table.stamps(times)
     quantiles = getattr(model.likelihood, "quantiles", [0.5])
@@ -91,19 +92,29 @@ def _padded(job: Job, length: int) -> Data:
             padded.append(name)
     if not padded:
         return job.data
-    click.echo(f"Padded to {length} steps with their first value: {', '.join(padded)}.", err=True)
+    _note(f"Padded to {length} steps with their first value", padded)
     return job.data_from(frames)
 
 
-def _check_future_covariates(job: Job) -> None:
+def _to_forecast(job: Job) -> list[int]:
+    """Every series, but for discontinued ones, which have no future covariates where others do."""
     data = job.data
-    for name, series, known in zip(
-        data.names, data.series, data.future_covariates or [], strict=False
-    ):
-        if (ahead := len(known) - len(series)) < job.horizon:
+    if data.future_covariates is None:
+        return list(range(len(data.series)))
+    ahead = np.subtract(list(map(len, data.future_covariates)), list(map(len, data.series)))
+    for name, series, steps in zip(data.names, data.series, ahead, strict=True):
+        if 0 < steps < job.horizon or not ahead.any():
             last = job.table.stamps(series.time_index[-1:]).astype(str)[0]
             raise ValueError(
-                f"The future covariates of {name} are known for {ahead} steps after {last}, and "
+                f"The future covariates of {name} are known for {steps} steps after {last}, and "
                 f"--horizon is {job.horizon}. Add rows with a blank target and their values, or "
                 "name them with --past-covariate."
             )
+    left_out = [name for name, steps in zip(data.names, ahead, strict=True) if not steps]
+    _note("Not forecast, as they have no future covariates", left_out)
+    return np.flatnonzero(ahead).tolist()
+
+
+def _note(what: str, names: list[str]) -> None:
+    if names:
+        click.echo(f"{what}: {', '.join(names)}.", err=True)

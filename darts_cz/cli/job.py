@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -125,6 +126,8 @@ class Job:
     def backtest_arguments(self) -> dict[str, Any]:
         """What `compare` and `tune` share."""
         data, split = self.data, self.flags["split"]
+        if isinstance(split, datetime) and (zone := self.table.calendar.zone):
+            split = pd.Timestamp(split.replace(tzinfo=zone)).tz_convert(None)
         train = data.before(split)
         tested = sum(map(len, data.series)) - sum(map(len, train.series))
         stride = self.flags["stride"] or min(self.horizon, math.ceil((tested + 1) / MOST_FORECASTS))

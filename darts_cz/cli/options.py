@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,11 @@ def _quantiles(context: click.Context, _: object, given: tuple[str, ...]) -> tup
     share: click.ParamType = click.FloatRange(0.001, 0.999)
     words = ",".join(given).replace(",", " ").split()
     return tuple(sorted({round(share.convert(word, None, context), 3) for word in words}))
+
+
+def _split(context: click.Context, _: object, text: str) -> Any:
+    share: click.ParamType = click.FloatRange(0, 1, min_open=True)
+    return (click.DateTime() if re.match(r"\d{4}-", text) else share).convert(text, None, context)
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -103,10 +109,11 @@ model_options = _together(
 backtest_options = _together(
     click.option(
         "--split",
-        type=click.FloatRange(0, 1, min_open=True),
-        default=0.8,
+        default="0.8",
+        callback=_split,
+        metavar="SHARE|DATE",
         show_default=True,
-        help="The share of the data before the test period.",
+        help="The share of the data before the test period, or its first date.",
     ),
     click.option("--stride", type=COUNT, help="The steps between test forecasts."),
     click.option("--metric", type=click.Choice(["rmse", "mae", "mse", "smape", "mase"])),

@@ -189,6 +189,8 @@ class Comparison:
             yield f"It is the geometric mean over {self._usable.sum()} series or components."
         if len(set(experiment.cuts)) > 1 and not experiment.real.share_a_timeline:
             yield "The series have no dates, so each is split on its own, as unrelated in time."
+        if experiment.trains_on_a_test_period:
+            yield "With this split, a series trains on another's test period: a date avoids that."
         if not self._usable.all():
             yield f"{(~self._usable).sum()} with no error to compare against are left out."
         if seeds < 2 or origins < 2:

@@ -128,6 +128,10 @@ def _steps_before(index: Any, split: Any) -> int:
     if isinstance(split, Integral) and not isinstance(split, bool):
         return len(range(len(index))[: int(split)])
     if isinstance(split, str | date) and isinstance(index, pd.DatetimeIndex):
+        if pd.Timestamp(split).tz is not None:
+            raise ValueError(
+                f"split={split} has a time zone, and a Darts series has none: drop it."
+            )
         return int(index.searchsorted(pd.Timestamp(split)))
     raise ValueError(
         "split must be a share between 0 and 1, a number of steps, or for dated series the first "

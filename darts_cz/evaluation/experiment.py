@@ -116,6 +116,13 @@ class Experiment:
     def uses_gpu(self) -> bool:
         return self.recipe.uses_gpu
 
+    @property
+    def trains_on_a_test_period(self) -> bool:
+        pairs = [(s.time_index, cut) for s, cut in zip(self.real.series, self.cuts, strict=True)]
+        first_tested = min(pairs[index][0][self.cuts[index]] for index in self.scored)
+        last_trained = max(times[cut - 1] for times, cut in pairs)
+        return self.real.share_a_timeline and last_trained >= first_tested
+
     def run(self, augmenter: Augmenter, seed: int) -> Score:
         """Fit a new model, and score it with no refit."""
         started = time.perf_counter()

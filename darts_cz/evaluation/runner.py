@@ -2,6 +2,7 @@
 
 import logging
 import os
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -124,7 +125,7 @@ def _attempt(index: int, fit: Fit) -> tuple[int, Any]:
         try:
             return index, fit.task.run(fit.augmenter, fit.seed)
         except Exception as error:
-            return index, Failure(f"{type(error).__name__}: {error}")
+            return index, Failure(textwrap.shorten(f"{type(error).__name__}: {error}", 400))
         except SystemExit as stop:
             # Lightning turns Ctrl-C into an exit, which would end a notebook's kernel.
             raise KeyboardInterrupt from stop

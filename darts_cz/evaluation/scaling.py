@@ -65,11 +65,12 @@ class Scaling:
 
 
 def with_scaled_statics(data: Data, categorical: Collection[str]) -> Data:
-    """Min-max scale static covariates, which are known from the start. Ids to embed stay whole."""
+    """Number any text, and min-max scale static covariates. Ids to embed stay whole."""
     statics = data.series[0].static_covariates
     if statics is None:
         return data
-    numeric = [name for name in statics.select_dtypes("number") if name not in categorical]
     text = [name for name in statics if name not in statics.select_dtypes("number")]
-    transformer = StaticCovariatesTransformer(cols_num=numeric, cols_cat=text)
-    return replace(data, series=transformer.fit_transform(data.series))
+    numbered = StaticCovariatesTransformer(cols_num=[], cols_cat=text).fit_transform(data.series)
+    sizes = [name for name in statics if name not in categorical]
+    scaler = StaticCovariatesTransformer(cols_num=sizes, cols_cat=[])
+    return replace(data, series=scaler.fit_transform(numbered))

@@ -114,9 +114,8 @@ class Site:
             return (first, *rest) if isinstance(values[-1], tuple) else first
 
         layer = self.layer
-        with (layer.register_forward_pre_hook if self.on_input else layer.register_forward_hook)(
-            hook
-        ):
+        register = layer.register_forward_pre_hook if self.on_input else layer.register_forward_hook
+        with register(hook):
             yield
         if not called:
             raise ValueError(

@@ -1,6 +1,5 @@
 """Gives a Darts torch model the `augment` argument."""
 
-import copy
 import inspect
 import io
 from collections.abc import Callable
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
-from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, TorchForecastingModel
 from darts.utils.data import TorchTrainingDataset
 from darts.utils.serialization import add_safe_globals
@@ -20,6 +18,7 @@ from darts_cz.augmenters.base import watch_catalogue
 from darts_cz.files import write_atomically
 from darts_cz.steps.hooks import find_sites
 from darts_cz.steps.plan import Plan
+from darts_cz.training.conversion import as_drop_in, as_plain
 from darts_cz.training.data import BatchSource, RangedDataModule, check_validation_set
 from darts_cz.training.feed import Feed
 from darts_cz.training.likelihoods import check_likelihood
@@ -85,30 +84,19 @@ class AugmentMixin(DartsModel):
         if "augment" in self.model_params:
             self.model_params["augment"] = augment  # So that Darts' copies have it too.
 
+    @classmethod
+    def load(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load as Darts does. A model saved by plain Darts becomes a drop-in, with no augmenter."""
+        return as_drop_in(super().load(*args, **kwargs), cls, AugmentMixin)
+
+    @classmethod
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Any:
+        """As `load`, from a checkpoint."""
+        return as_drop_in(super().load_from_checkpoint(*args, **kwargs), cls, AugmentMixin)
+
     def to_darts(self) -> TorchForecastingModel:
         """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
-        darts_class = next(c for c in type(self).__mro__ if not issubclass(c, AugmentMixin))
-        plain: Any = object.__new__(darts_class)
-        plain.__dict__ = vars(copy.deepcopy(self))
-        for name in inspect.get_annotations(AugmentMixin):
-            vars(plain).pop(name, None)
-        accepted = {
-            name
-            for base in (*darts_class.__mro__, PLForecastingModule)
-            for name in inspect.signature(vars(base).get("__init__", object.__init__)).parameters
-        }
-        for name in plain._model_params.keys() - accepted:
-            del plain._model_params[name]
-        if self.model is not None:
-            with torch.random.fork_rng(devices=[]):
-                plain.model = plain._create_model(plain.train_sample).to(self.model.dtype)
-            plain.model.load_state_dict(self.model.state_dict())
-            plain._setup_finetuning(plain.model)
-            if plain.load_ckpt_path is None:
-                # Darts saves weights through a trainer only.
-                plain.trainer = plain._setup_trainer(None, plain.model, False, plain.n_epochs)
-                plain.trainer.strategy.connect(plain.model)
-        return plain
+        return as_plain(self, AugmentMixin)
 
     def save(self, path: str | None = None, clean: bool = False) -> None:
         """Save as Darts does. Of several processes, only the first writes."""

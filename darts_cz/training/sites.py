@@ -58,9 +58,8 @@ def _carry_around(blocks: list[nn.Module], mixer: Mixer) -> list[RemovableHandle
         carried = True
         # The stack subtracts the backcast from its own residual, and adds to its own forecast.
         (residual,), running = inputs, sum(earlier, forecast.new_zeros(forecast.shape))
-        return backcast + residual - mixer.follow(residual), forecast + mixer.follow(
-            running
-        ) - running
+        backcast = backcast + residual - mixer.follow(residual)
+        return backcast, forecast + mixer.follow(running) - running
 
     return [block.register_forward_hook(after_block) for block in blocks]
 

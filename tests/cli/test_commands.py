@@ -152,6 +152,23 @@ def test_a_gap_across_the_split_carries_nothing_back_into_training():
     assert runs[0].equal(runs[1])
 
 
+def test_a_discontinued_product_does_not_stop_the_forecast():
+    active = sales().assign(id="active", promo=np.arange(72) % 2)
+    active.loc[70:, "sales"] = np.nan
+    pd.concat([active[:40].assign(id="gone", sales=active.sales / 100), active]).to_csv("in.csv")
+    result = run("forecast", "in.csv", "--horizon", 2, "--future-covariate", "promo", *QUICK)
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert list(table.id) == ["active"] * 2 and table.sales.min() > 100
+    assert "Not forecast, as they have no future covariates: gone." in result.stderr
+
+
+def test_a_split_date_is_on_the_tables_own_clock():
+    hours = pd.date_range("2024-03-28", "2024-04-02 23:00", freq="h", tz="Europe/Paris")
+    pd.DataFrame({"time": hours, "load": np.sin(hours.hour) + 2.5}).to_csv("in.csv", index=False)
+    flags = ("--horizon", 2, "--seeds", 1, "--jobs", 1, "--augment", "cz", *QUICK)
+    assert "up to 23 origins" in run("compare", "in.csv", "--split", "2024-04-02", *flags).stdout
+
+
 def test_an_output_file_keeps_its_permissions():
     sales().to_csv("in.csv", index=False)
     Path("out.csv").touch(mode=0o600)

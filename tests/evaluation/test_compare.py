@@ -268,6 +268,23 @@ def test_static_covariates_are_scaled_but_ids_to_embed_are_not():
     assert stacked(batches, "static_covariates").unique(dim=0).tolist() == [[[0, 2]], [[1, 0]]]
 
 
+def test_static_text_is_numbered_and_scaled():
+    panel = [SERIES.with_static_covariates(pd.Series({"id": name})) for name in "abc"]
+    with recording() as batches:
+        compare(plain("TiDEModel"), panel, [], 1)
+    assert stacked(batches, "static_covariates").unique().tolist() == [0, 0.5, 1]
+
+
+def test_a_split_that_lets_one_series_train_on_anothers_test_period_is_noted():
+    def leaks(split):
+        result = compare(series=[SERIES, SERIES[10:]], augment=[], seeds=1, split=split)
+        return any("another's test period" in note for note in result.notes())
+
+    assert leaks(40) and not leaks(0.8)
+    with pytest.raises(ValueError, match="time zone"):
+        leaks(pd.Timestamp("2000-03-01", tz="UTC"))
+
+
 def test_the_naive_period_suits_the_horizon():
     steps = np.random.default_rng(0).normal(size=200)
     assert compare(series=as_series(steps.cumsum()), augment=[], seeds=1).season == 1

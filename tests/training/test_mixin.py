@@ -89,6 +89,21 @@ def test_to_darts_loads_where_this_package_is_missing():
     assert float(output) == pytest.approx(model.predict(4).values().sum())
 
 
+@pytest.mark.parametrize("source", ["file", "checkpoint"])
+def test_a_saved_plain_model_loads_as_a_drop_in_that_trains_on(source):
+    old = plain(save_checkpoints=True, model_name="m", work_dir="runs").fit(SERIES)
+    old.save("plain.pt")
+    if source == "file":
+        model = darts_cz.NBEATSModel.load("plain.pt")
+    else:
+        model = darts_cz.NBEATSModel.load_from_checkpoint("m", "runs", best=False)
+    assert type(model) is darts_cz.NBEATSModel and model.augment is None
+    model.augment = "level(9)"
+    assert stacked(trained_on(model, SERIES, epochs=2), "past_target").max() > 2
+    assert model.model_params["augment"] == "level(9)"
+    assert model.to_darts().predict(4) == model.predict(4) != old.predict(4)
+
+
 def test_to_darts_is_a_copy():
     model = drop_in(augment="cz").fit(SERIES)
     copy, before = model.to_darts(), weights(model)

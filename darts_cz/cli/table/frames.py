@@ -87,10 +87,13 @@ def build_frames(
             if name in layout.targets:  # a day with no sales still had a price
                 column[absent] = 0
         gaps, known = np.flatnonzero(np.isnan(column) & history), np.flatnonzero(~np.isnan(column))
-        if layout.look_ahead:
-            column[gaps] = np.interp(gaps, known, column[known])
-        else:
-            column[gaps] = column[known[np.maximum(known.searchsorted(gaps) - 1, 0)]]
+        after = known.searchsorted(gaps)
+        # A gap at the end of a series must not lean toward the start of the next one.
+        between = position.index[known.take(after, mode="clip")] == position.index[gaps]
+        held = column[known[np.maximum(after - 1, 0)]]
+        column[gaps] = np.where(
+            between & layout.look_ahead, np.interp(gaps, known, column[known]), held
+        )
 
     index, columns = places.timeline.grid.index, pd.Index(names)
     return {
@@ -129,6 +132,12 @@ def _spans(
     if empty.any():
         names = ["/".join(places.keys[series]) for series in spans.index[empty]]
         notes.append(f"Left out series with no target values: {quoted(*names)}.")
+    if layout.fill == "zero" and layout.time:
+        # A sales export has no row for a week without sales, at the end as anywhere else.
+        later = rows[rows.position > rows.series.map(spans.observed)]
+        before_next = later.groupby("series").position.min().reindex(spans.index) - 1
+        spans["observed"] = np.fmin(before_next, spans.observed.max())
+        spans["end"] = np.fmax(spans.end, spans.observed)
     if early := (rows.position < rows.series.map(spans.start)).sum():
         notes.append(f"Dropped {counted(early, 'row')} with a blank target at the start.")
     if late := (rows.position > rows.series.map(spans.observed)).sum():

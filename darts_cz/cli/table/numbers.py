@@ -35,6 +35,11 @@ def read_numbers(
         plain = plain.str.replace(",", ".").where(valid)
         values = plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
         wrong = body[name][~np.isfinite(values) & ~is_blank(body[name])]
+        if len(wrong) and name in layout.covariates and not is_number(cells).any():
+            raise TableError(
+                f"Column {quoted(name)} holds text, such as {quoted(wrong.iloc[0])}. A covariate "
+                "must hold numbers, or yes and no."
+            )
         if len(wrong):
             mark = f" with --decimal '{decimal}'" if is_number(wrong[:1]).all() else ""
             raise TableError(

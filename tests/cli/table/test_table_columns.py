@@ -121,3 +121,23 @@ def test_ids_that_look_alike(read):
     table = read(["id,date,y", *rows])
     assert [frame.y.tolist() for frame in table.frames.values()] == [[1, 2], [3, 4]]
     assert "Ids that differ only in case are kept apart: 'Zoë', 'ZOË'." in table.notes
+
+
+def test_fill_zero_reaches_the_tables_last_date_unless_a_blank_row_ends_the_series(read):
+    rows = ["id,date,y,price", "quiet,2020-01,2,1.5", "quiet,2020-02,3,1.5"]
+    rows += [f"busy,2020-0{month},9,7.5" for month in (1, 2, 3, 4)]
+    rows += [
+        "ended,2020-01,4,1.5",
+        "ended,2020-02,,1.5",
+        "planned,2020-02,5,1",
+        "planned,2020-05,,4",
+    ]
+    frames = read(rows, fill="zero", future_covariates=("price",)).frames
+    np.testing.assert_array_equal(frames["quiet",], [[2, 1.5], [3, 1.5], [0, 1.5], [0, 1.5]])
+    np.testing.assert_array_equal(frames["ended",].y, [4, np.nan])
+    np.testing.assert_array_equal(frames["planned",], [[5, 1], [0, 2], [0, 3], [np.nan, 4]])
+
+
+def test_a_covariate_of_words_is_refused_as_such(read):
+    with pytest.raises(TableError, match="'kind' holds text"):
+        read(monthly("1;food", "2;food", header="y;kind"), future_covariates=("kind",))
