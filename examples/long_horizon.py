@@ -13,7 +13,7 @@ from pytorch_lightning import Callback
 from reproduction import report
 from reproduction.files import locate, read_numbers
 from reproduction.options import parse_options
-from reproduction.running import cz_grid, grid, run_fits, run_script
+from reproduction.running import announce, cz_grid, grid, run_fits, run_script
 from reproduction.schedule import for_steps
 from sklearn.preprocessing import StandardScaler
 from torch import nn
@@ -31,6 +31,7 @@ DATASETS = {
 }
 ETT_ENDS = (34_560, 46_080, 57_600)
 CHECKS = 10
+ORIGINS_AT_ONCE = 1024
 PRESETS = {
     "default": {
         "datasets": ["ili", "exchange"],
@@ -82,16 +83,20 @@ class LongForecasting:
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
         model = self.experiment.fit(augmenter, seed)
-        squared, absolute = [], []
-        for series, forecasts in self.experiment.forecasts(model, seed):
-            errors = forecasts.values[..., 0] - forecasts.actual(series)
-            squared.append(np.square(errors).mean(axis=(1, 2)))
-            absolute.append(np.abs(errors).mean())
+        whole, by_part = self.experiment, []
+        count, end = len(whole.cuts), len(whole.real.series[0])
+        for first in range(whole.cuts[0], end - whole.horizon + 1, ORIGINS_AT_ONCE):
+            last = min(end, first + ORIGINS_AT_ONCE + whole.horizon - 1)
+            part = replace(whole, cuts=[first] * count, scaled=whole.scaled.head([last] * count))
+            errors = (f.values[..., 0] - f.actual(one) for one, f in part.forecasts(model, seed))
+            both = [[np.square(e).mean(axis=(1, 2)), np.abs(e).mean(axis=(1, 2))] for e in errors]
+            by_part.append(np.mean(both, axis=0))
+        squared, absolute = np.hstack(by_part)
         return SimpleNamespace(
             validation=model.model.validation_loss,
-            losses=np.mean(squared, axis=0)[None],
-            mse=np.mean(squared),
-            mae=np.mean(absolute),
+            losses=squared[None],
+            mse=squared.mean(),
+            mae=absolute.mean(),
         )
 
 
@@ -152,12 +157,12 @@ def main() -> None:
         for model in options.models
         for method, texts in methods(options, model).items()
     )
-    fits = run_fits(plan, long_forecasting, options)
+    fits = run_fits(announce(plan, options), long_forecasting, options)
     cell = ["dataset", "model", "horizon"]
     chosen = report.chosen_on_validation(fits, cell)
     table = report.summarise(chosen, cell, ["mse", "mae"])
     table = report.beside_published(table, "long_horizon")
-    report.finish(table, fits, options, ratios=report.ratio_figure(table, "Test MSE"))
+    report.finish(table, fits, options, "the test MSE")
     report.print_gains(table, "mse")
 
 

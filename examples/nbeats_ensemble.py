@@ -13,7 +13,7 @@ from darts.utils.losses import SmapeLoss
 from reproduction import report
 from reproduction.files import locate, read_numbers
 from reproduction.options import parse_options
-from reproduction.running import cz_grid, grid, run_fits, run_script
+from reproduction.running import announce, cz_grid, grid, run_fits, run_script
 from reproduction.schedule import for_steps
 from reproduction.uci import read_electricity, read_traffic
 from torch import nn
@@ -36,6 +36,7 @@ DATASETS = {
     ),
 }
 DAY, TESTED, WINDOWS = 24, 7 * 24, 240
+CELL = ["dataset", "split", "model"]
 PRESETS = {
     "default": {
         "datasets": list(DATASETS),
@@ -84,11 +85,12 @@ def tables(dataset: str, data_dir: Path | None) -> list[pd.DataFrame]:
     """The whole data set; or else excerpts, as CSV files with a column of hours first."""
     file, read, _ = DATASETS[dataset]
     try:
-        return [read(locate(file, data_dir))]
+        path = locate(file, data_dir)
     except FileNotFoundError:
         if not (excerpts := sorted((data_dir / dataset).glob("*.csv*"))):
             raise
-    print(f"Using excerpts of {dataset}: their figures are not comparable with the published ones.")
+    else:
+        return [read(path)]
     return [read_numbers(path, index_col=0, parse_dates=True) for path in excerpts]
 
 
@@ -145,8 +147,7 @@ def planned(options: Namespace) -> pd.DataFrame:
         augment=["none", *cz_grid(options), "auto"],
         seed=range(options.seeds),
     )
-    only_cz = dict.fromkeys(cz_grid(options), "cz") if len(cz_grid(options)) == 1 else {}
-    plan["method"] = plan.augment.replace(only_cz)
+    plan["method"] = plan.augment.replace({"cz(alpha=0.2, rho=0.9)": "cz"})  # Its defaults.
     return plan if options.dry_run else covered(plan, options.data_dir)
 
 
@@ -169,6 +170,20 @@ def daily_deviation(forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
     return np.abs(forecast - actual).reshape(1, TESTED // DAY, -1).mean(2) / np.abs(actual).mean()
 
 
+def ensembles(fits: pd.DataFrame, values: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Score one cell's members and their medians. Return its table, and its fits' figures."""
+    actual = values[-TESTED:]
+    fits["losses"] = [daily_deviation(forecast, actual) for forecast in fits.forecast]
+    fits["member_nd"] = fits.losses.map(np.mean)
+    table = report.summarise(fits, CELL, ["member_nd"], paired_by=("lookback", "loss", "seed"))
+    table["nd"] = fits.groupby([*CELL, "method"]).forecast.apply(
+        lambda members: daily_deviation(np.median(np.stack(members), axis=0), actual).mean()
+    )
+    table["naive_nd"] = daily_deviation(values[-TESTED - DAY : -DAY], actual).mean()
+    table["hours_before"] = len(values) - TESTED
+    return table, fits.drop(columns="forecast")
+
+
 def main() -> None:
     choices = {
         name: PRESETS["default"][name] for name in ("datasets", "splits", "models", "losses")
@@ -176,23 +191,18 @@ def main() -> None:
     options = parse_options("nbeats_ensemble", __doc__, PRESETS, **choices)
     if len(options.widths) != 3:
         raise ValueError("--widths takes three: of generic, trend and seasonality blocks.")
-    fits = run_fits(planned(options), member, options)
-    cell, ensembles, losses = ["dataset", "split", "model"], {}, {}
-    for key, own in fits.groupby([*cell, "method"], sort=False):
-        values = hours(*key[:2], options.data_dir)
-        actual = values[-TESTED:]
-        losses |= {row: daily_deviation(one, actual) for row, one in own.forecast.items()}
-        ensembles[key] = {
-            "nd": daily_deviation(np.median(np.stack(own.forecast), axis=0), actual).mean(),
-            "naive_nd": daily_deviation(values[-TESTED - DAY : -DAY], actual).mean(),
-        }
-    fits["losses"] = pd.Series(losses)
-    fits["member_nd"] = fits.losses.map(np.mean)
-    table = report.summarise(fits, cell, ["member_nd"], paired_by=("lookback", "loss", "seed"))
-    table = table.join(pd.DataFrame.from_dict(ensembles, "index").rename_axis(table.index.names))
+    # One cell at a time, since all of the full protocol's forecasts come to 31 GB.
+    scored = [
+        ensembles(run_fits(plan, member, options), hours(dataset, split, options.data_dir))
+        for (dataset, split, _), plan in announce(planned(options), options).groupby(CELL)
+    ]
+    table, fits = map(pd.concat, zip(*scored, strict=True))
     table = report.beside_published(table, "nbeats_ensemble")
-    report.finish(table, fits, options, ratios=report.ratio_figure(table, "The members' ND"))
+    report.finish(table, fits, options, "the members' mean ND")
     report.print_gains(table, "nd")
+    needed = WINDOWS + (max(options.lookbacks) + 1) * DAY - 1
+    if (table.hours_before < needed).any():
+        print(f"A split with under {needed} hours before it has less data than the paper had.")
 
 
 if __name__ == "__main__":

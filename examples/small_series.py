@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from reproduction import report
 from reproduction.files import locate
 from reproduction.options import parse_options
-from reproduction.running import ABLATION, cz_grid, grid, run_fits, run_script
+from reproduction.running import ABLATION, announce, cz_grid, grid, run_fits, run_script
 
 from darts_cz import Augmenter, NBEATSModel, RNNModel, TCNModel, TransformerModel
 from darts_cz.evaluation.data import Data
@@ -96,7 +96,9 @@ def planned(options: Namespace) -> pd.DataFrame:
         "ablation": grid(
             **cells, augment=["none", "cz", *(f"cz({v})" for v in ABLATION)], seed=seeds
         ).query("dataset == 'beer' and model == 'nbeats'"),
-        "grid": grid(**cells, augment=["none", *cz_grid(options)], seed=range(options.grid_seeds)),
+        "grid": grid(
+            **cells, augment=["none", *cz_grid(options)], seed=seeds[: options.grid_seeds]
+        ),
     }
     plan = pd.concat(parts[part] for part in options.parts)
     if plan.empty:
@@ -117,7 +119,7 @@ def measures(actual: np.ndarray, predicted: np.ndarray) -> dict[str, object]:
 
 def grid_figure(table: pd.DataFrame, settings: dict[str, tuple[float, float]]) -> Figure:
     """Section 6: one panel for each cell, with the error over alpha, and a line for each rho."""
-    ratios = table.ratio.unstack("method")[list(settings)]
+    ratios = table.ratio.unstack("method").reindex(columns=settings)
     ratios.columns = pd.MultiIndex.from_tuples(settings.values(), names=["α", "ρ"])
     columns = min(len(ratios), 4)
     rows = -(-len(ratios) // columns)
@@ -126,7 +128,7 @@ def grid_figure(table: pd.DataFrame, settings: dict[str, tuple[float, float]]) -
         axes = figure.add_subplot(rows, columns, place)
         ratio.unstack("ρ").plot(ax=axes, marker="o", title=" ".join(cell), legend=place == 1)
         axes.axhline(1, color="black", linewidth=1)
-    figure.supylabel("Rolling RMSE, over none's", fontsize="medium")
+    figure.supylabel("Ratio to no augmentation", fontsize="medium")
     return figure
 
 
@@ -135,19 +137,18 @@ def main() -> None:
     options = parse_options(
         "small_series", __doc__, PRESETS, datasets=DATASETS, models=MODELS, **choices
     )
-    fits = run_fits(planned(options), forecasting, options)
+    fits = run_fits(announce(planned(options), options), forecasting, options)
     fits = fits.join(pd.DataFrame(map(measures, fits.actual, fits.predicted)))
     names = [prefix + name for prefix in ("", "rolling_") for name in ("rmse", "mape", "r2")]
     table = report.beside_published(report.summarise(fits, CELL, names), "small_series")
     figures = {}
     if "grid" in options.parts:
         figures["grid"] = grid_figure(table, cz_grid(options))
-    if options.parts != ["grid"]:
-        table = table.drop(list(cz_grid(options)), level="method", errors="ignore")
-    figures["ratios"] = report.ratio_figure(table, "Rolling RMSE")
-    report.finish(table, fits, options, **figures)
-    report.print_gains(table, "rmse")
-    report.print_gains(table, "rolling_rmse")
+    report.finish(table, fits, options, "the mean RMSE of the rolling forecasts", **figures)
+    for scaling, own in table.groupby("scaling"):
+        print(f"With --scalings {scaling}:")
+        report.print_gains(own, "rmse")
+        report.print_gains(own, "rolling_rmse")
 
 
 if __name__ == "__main__":

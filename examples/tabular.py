@@ -11,7 +11,7 @@ import torch
 from reproduction import report
 from reproduction.files import locate, read_numbers
 from reproduction.options import parse_options
-from reproduction.running import ABLATION, cz_grid, grid, run_fits, run_script
+from reproduction.running import ABLATION, announce, cz_grid, grid, run_fits, run_script
 from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import MinMaxScaler
 from torch import Tensor, nn
@@ -75,6 +75,8 @@ class Regression:
         network = nn.Sequential(nn.Linear(first, WIDTH), *blocks, nn.Linear(WIDTH, self.targets))
         loss = self.train(network.to(device), train, validation, augmenter, seed)
         scaled = network(test[0]).numpy(force=True)
+        if not np.isfinite(scaled).all():
+            raise FloatingPointError("training diverged")
         predicted = (scaled - scaler.min_[first:]) / scaler.scale_[first:]
         return SimpleNamespace(validation=loss, actual=parts[2][:, first:], predicted=predicted)
 
@@ -131,6 +133,7 @@ def methods(options: Namespace, dataset: str, model: str) -> dict[str, list[str]
         listed["foma"] = [f"cz(alpha={alpha}, rank=intrinsic)" for alpha in options.alphas]
     if (dataset, model) == ("concrete", "resnet18"):
         listed |= {f"cz({v})": [f"cz(alpha=1, rho=0.97, {v})"] for v in ABLATION}
+        listed["cz, unchanged"] = ["cz(alpha=1, rho=0.97)"]
     return listed
 
 
@@ -142,7 +145,7 @@ def main() -> None:
         for m in options.models
         for method, texts in methods(options, d, m).items()
     )
-    fits = run_fits(plan, regression, options)
+    fits = run_fits(announce(plan, options), regression, options)
     fits = fits.join(pd.DataFrame(map(report.errors, fits.actual, fits.predicted)))
     fits["losses"] = [np.square(error).mean(axis=1)[None] for error in fits.predicted - fits.actual]
     cell = ["dataset", "model"]
@@ -150,7 +153,7 @@ def main() -> None:
     table = report.beside_published(
         report.summarise(chosen, cell, ["rmse", "mape", "r2"]), "tabular"
     )
-    report.finish(table, fits, options, ratios=report.ratio_figure(table, "Test MSE"))
+    report.finish(table, fits, options, "the test MSE")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,11 @@ def _drawn(
         return sampler(shape, generator=generator, dtype=torch.float32, device="cpu").to(like)
     pool = _pool(sampler, max(SMALLEST_POOL, 2 << length.bit_length()), like.device)
     starts = torch.randint(len(pool) - length, (rows,), generator=generator, device="cpu")
-    return pool.unfold(0, length, 1).index_select(0, starts.to(like.device)).view(shape).to(like)
+    if like.is_cpu:
+        drawn = pool.unfold(0, length, 1).index_select(0, starts)
+    else:  # Some devices would copy that view of every stretch.
+        drawn = pool[starts.to(like.device)[:, None] + torch.arange(length, device=like.device)]
+    return drawn.view(shape).to(like)
 
 
 @lru_cache(maxsize=4)

@@ -41,6 +41,14 @@ def batch_reader(dataset: TorchTrainingDataset, collate: Callable[..., Any] | No
     return partial(_sample_by_sample, dataset, collate or _batch_collate_fn_train)
 
 
+def is_padded(dataset: ShiftedTorchTrainingDataset) -> bool:
+    """Whether Darts may start a window before its series does, and fill that part with NaN."""
+    length = dataset.input_chunk_length
+    # This one's check of a series' length leaves the shift out.
+    shifted = isinstance(dataset, HorizonBasedTorchTrainingDataset) and dataset.shift > length
+    return shifted or dataset.min_input_chunk_length < length
+
+
 class Cutter:
     """Asks Darts where each series' latest window lies; the others are whole strides earlier."""
 
@@ -97,7 +105,8 @@ def _holds_fixed_windows(dataset: TorchTrainingDataset) -> bool:
         return False
     groups = [getattr(dataset, argument) for argument in set(WINDOWS.values())]
     span = dataset.shift + dataset.output_chunk_length
-    return dataset.min_input_chunk_length == dataset.input_chunk_length <= span and all(
+    whole = dataset.input_chunk_length <= span and not is_padded(dataset)
+    return whole and all(
         isinstance(group, list | tuple) and all(series.is_deterministic for series in group)
         for group in groups
         if group is not None

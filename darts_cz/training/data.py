@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from darts_cz.training.cutting import DARTS_DATASETS, Reader, batch_reader
+from darts_cz.training.cutting import DARTS_DATASETS, Reader, batch_reader, is_padded
 from darts_cz.training.ranges import checked_values, low_and_span, rows_within, series_ranges
 
 DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
@@ -62,9 +62,7 @@ class BatchSource(Dataset[int]):
         self.rows_per_range = len(self)
         # Darts' own datasets serve their series in turn, each for the same number of rows.
         self.is_darts = type(dataset).__getitem__ is ShiftedTorchTrainingDataset.__getitem__
-        self.may_hold_nan = (
-            not self.is_darts or dataset.min_input_chunk_length < dataset.input_chunk_length
-        )
+        self.may_hold_nan = not self.is_darts or is_padded(dataset)
         if self.is_darts:
             self._read_series()
         else:

@@ -47,9 +47,9 @@ def summarise(
         overlap = in_cell.horizon.max() if "horizon" in in_cell else 1
         for method, own in in_cell.groupby("method", sort=False):
             row = {"fits": len(own), **own[measures].mean(), "sd": own[measures[0]].std()}
-            if method != "none":
-                partners = plain[own.set_index([*paired_by]).index]
-                paired = paired_ratio(np.stack(own.losses), np.stack(partners), overlap, 1)
+            own = own.set_index([*paired_by]).losses
+            if method != "none" and len(both := own.index.intersection(plain.index)):
+                paired = paired_ratio(np.stack(own[both]), np.stack(plain[both]), overlap, 1)
                 row |= {"ratio": paired.ratio, "low": paired.low, "high": paired.high}
             rows[*key, method] = row
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis([*cell, "method"])
@@ -82,7 +82,7 @@ def print_gains(table: pd.DataFrame, measure: str) -> None:
             print(f"{line}{beats if len(best) else ''}.")
 
 
-def ratio_figure(table: pd.DataFrame, label: str) -> Figure:
+def ratio_figure(table: pd.DataFrame, error: str) -> Figure:
     """One row for each cell, with each method's ratio and its 95% interval."""
     rows = table.dropna(subset="ratio")
     cells = rows.index.droplevel("method").unique()
@@ -97,16 +97,20 @@ def ratio_figure(table: pd.DataFrame, label: str) -> Figure:
     axes.axvline(1, color="black", linewidth=1)
     axes.set_yticks(range(len(cells)), [" ".join(map(str, cell)) for cell in cells])
     ends = [*rows.ratio, 1]
-    axes.set(xlabel=f"{label}, over that without augmentation", ylim=(len(cells), -1))
+    axes.set(xlabel=f"Ratio to no augmentation: {error}", ylim=(len(cells), -1))
     axes.set_xlim(min(ends) - 0.15, max(ends) + 0.15)
     if len(methods):
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
-def finish(table: pd.DataFrame, fits: pd.DataFrame, options: Namespace, **figures: Figure) -> None:
-    """Print the table, and write it, each fit's figures, and the plots."""
+def finish(
+    table: pd.DataFrame, fits: pd.DataFrame, options: Namespace, error: str, **figures: Figure
+) -> None:
+    """Print the table; write it, each fit's figures and the plots. `error` names the losses."""
     print(table.to_string(float_format="{:.4g}".format, na_rep=""))
+    print(f"ratio: {error} over that of none, with its 95% interval from low to high.")
+    figures["ratios"] = ratio_figure(table, error)
     table.to_csv(options.output / "table.csv")
     scalar = [column for column in fits if np.ndim(fits[column].iloc[0]) == 0]
     fits[scalar].to_csv(options.output / "fits.csv", index=False)

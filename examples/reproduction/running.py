@@ -2,9 +2,10 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,40 +29,56 @@ def cz_grid(options: Namespace) -> dict[str, tuple[float, float]]:
     return {f"cz(alpha={a}, rho={r})": (a, r) for a in options.alphas for r in options.rhos}
 
 
-def run_fits(plan: pd.DataFrame, task: Callable[..., Task], options: Namespace) -> pd.DataFrame:
-    """Fit each row of a plan, and return the plan with a column for each part of the results.
+def announce(plan: pd.DataFrame, options: Namespace) -> pd.DataFrame:
+    """Say how many fits a plan takes, and return it without its repeats.
 
-    A row has an `augment`, a `seed`, the `method` that it counts for, and the arguments that
-    `task` takes after the options. Rows that differ only in their method share one fit.
+    A row has an `augment`, a `seed`, the `method` that it counts for, and the arguments of its
+    task. Rows that differ only in their method share one fit.
     """
     plan = plan.drop_duplicates().assign(augmenter=lambda rows: rows.augment.map(cache(parse)))
-    # Seed by seed, so that a stopped run has every method on its first seeds.
-    plan = plan.sort_values("seed", kind="stable", ignore_index=True)
-    distinct = plan.drop(columns=["augment", "method"]).drop_duplicates()
-    print(f"{len(distinct):,} fits. Finished ones are kept in {options.output / 'cache'}.")
+    print(f"{len(_distinct(plan)):,} fits. Finished ones are kept in {options.output / 'cache'}.")
     if options.dry_run:
         sys.exit()
-    prepared = cache(partial(task, options))
+    # Seed by seed, so that a stopped run has every method on its first seeds.
+    return plan.sort_values("seed", kind="stable", ignore_index=True)
+
+
+def run_fits(plan: pd.DataFrame, task: Callable[..., Task], options: Namespace) -> pd.DataFrame:
+    """Return an announced plan's rows that trained, with a column for each part of the results."""
+    distinct, prepared = _distinct(plan), cache(partial(task, options))
     with quiet():
         fits = [
             Fit(augmenter=row.pop("augmenter"), seed=row.pop("seed"), task=prepared(**row))
             for row in distinct.to_dict("records")
         ]
-    with ExitStack() as stack:
-        if options.dask:
-            from distributed import Client
-
-            stack.enter_context(Client(options.dask))
-            stack.enter_context(joblib.parallel_config("dask"))
-        jobs = options.jobs or (-1 if options.dask else None)
-        runner = Runner(len(fits), jobs, options.output / "cache", True, SimpleNamespace)
-        results = stack.enter_context(runner).run(fits)
-    for row, result in zip(distinct.to_dict("records"), results, strict=True):
+    jobs = options.jobs or (-1 if options.dask else None)
+    runner = Runner(len(fits), jobs, options.output / "cache", True, SimpleNamespace)
+    with runner, _cluster(options.dask) if options.dask else nullcontext():
+        results = runner.run(fits)
+    finished = {}
+    for (index, row), result in zip(distinct.iterrows(), results, strict=True):
         if isinstance(result, Failure):
-            described = ", ".join(f"{name} {value}" for name, value in row.items())
-            raise ValueError(f"The fit with {described} failed. {result.reason}")
-    outcomes = distinct.join(pd.DataFrame(map(vars, results), index=distinct.index))
+            print(f"Failed: {', '.join(map(str, row))}. {result.reason}", file=sys.stderr)
+        else:
+            finished[index] = vars(result)
+    if not finished:
+        raise ValueError("Every fit failed.")
+    outcomes = distinct.join(pd.DataFrame(finished.values(), finished.keys()), how="inner")
     return plan.merge(outcomes, on=list(distinct), sort=False).drop(columns="augmenter")
+
+
+def _distinct(plan: pd.DataFrame) -> pd.DataFrame:
+    return plan.drop(columns=["augment", "method"]).drop_duplicates()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    if not find_spec("distributed"):
+        raise ValueError("--dask needs Dask: pip install 'darts-cz[dask]'.")
+    from distributed import Client
+
+    with Client(address), joblib.parallel_config("dask"):
+        yield
 
 
 def run_script(main: Callable[[], None]) -> None:

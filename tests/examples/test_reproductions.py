@@ -85,6 +85,13 @@ def test_later_values_reach_no_training_batch(run, name, flags, file, shape, fir
     torch.testing.assert_close(*seen, atol=1e-4, rtol=0)
 
 
+def test_a_fit_that_fails_is_named_and_the_table_is_still_written(run, capsys):
+    written("air_passengers.csv", "1955-01-01", 60, "MS")
+    table, _ = run("small_series", f"{SMALL} cz(where=nowhere)")
+    assert table.fits.dropna().to_dict() == {"none": 2, "auto": 2}
+    assert "Failed: air, tcn, train, 1, cz(where='nowhere')" in capsys.readouterr().err
+
+
 def test_small_series_ablation_and_grid(run):
     written("ausbeer.csv", "1995-01-01", 40, "QS")
     flags = "--datasets beer --models nbeats --seeds 1 --epochs 1 --parts ablation grid"
@@ -107,16 +114,16 @@ def test_tabular_learns_and_chooses_on_validation(run):
 
 
 def test_long_horizon_scores_every_test_origin_and_channel(run):
-    values = written("national_illness.csv", "2002-01-01", 300, "W", 2)
-    table, fits = run("long_horizon", f"{LONG} --steps 1")
-    scaled = ((values - values[:210].mean(0)) / values[:210].std(0)).astype(np.float32)
+    values = written("national_illness.csv", "2002-01-01", 5500, "D", 2)  # Two runs of origins.
+    table, fits = run("long_horizon", f"{LONG} --steps 1 --seeds 1")
+    scaled = ((values - values[:3850].mean(0)) / values[:3850].std(0)).astype(np.float32)
     series = TimeSeries.from_values(scaled)
     trainer = QUIET | {"max_steps": 1}
     model = darts.models.DLinearModel(
         104, 24, shared_weights=True, random_state=0, pl_trainer_kwargs=trainer
-    ).fit(series[:210])
+    ).fit(series[:3850])
     expected = model.backtest(
-        series, start=240, forecast_horizon=24, retrain=False, metric=[metrics.mse, metrics.mae]
+        series, start=4400, forecast_horizon=24, retrain=False, metric=[metrics.mse, metrics.mae]
     )
     ours = fits.query("model == 'dlinear' and method == 'none' and seed == 0").iloc[0]
     assert [ours.mse, ours.mae] == pytest.approx(list(expected), rel=1e-2)

@@ -10,18 +10,22 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import drop_in, seasonal, weights
 
-from darts_cz.training.cutting import Cutter
+from darts_cz.training.cutting import batch_reader
 
 
 def assert_cuts_as_darts_does(make):
     indices = np.random.default_rng(0).permutation(len(make())).tolist()
     reference = make()
     expected = _batch_collate_fn_train([reference[index] for index in indices])
-    found = Cutter(make())(indices)
+    found = batch_reader(make(), None)(indices)
     for field in fields(expected):
         theirs, ours = getattr(expected, field.name), getattr(found, field.name)
         assert (theirs is None) == (ours is None), field.name
-        assert ours is None or (torch.equal(theirs, ours) and ours.is_contiguous()), field.name
+        if ours is not None:
+            torch.testing.assert_close(
+                ours, theirs, rtol=0, atol=0, equal_nan=True, check_stride=False
+            )
+            assert ours.is_contiguous()
 
 
 def panel(lengths):
@@ -61,6 +65,12 @@ def test_horizon_based_batches_equal_darts_own(stride):
     settings = {"output_chunk_length": 4, "lh": (2, 4), "lookback": 2, "stride": stride}
     data = panel([24, 40])
     assert_cuts_as_darts_does(lambda: HorizonBasedTorchTrainingDataset(**data, **settings))
+
+
+def test_windows_that_darts_pads_for_a_shift_stay_padded():
+    settings = {"output_chunk_length": 4, "lh": (1, 3), "lookback": 1, "output_chunk_shift": 1}
+    series = [seasonal(16), seasonal(29)]
+    assert_cuts_as_darts_does(lambda: HorizonBasedTorchTrainingDataset(series, **settings))
 
 
 def test_a_users_collate_function_gives_the_same_weights():
