@@ -11,10 +11,11 @@ from darts_cz import DLinearModel
 STORED = Path(__file__).with_name("stored")
 
 
-def test_a_model_saved_by_0_1_0():
-    model = DLinearModel.load(str(STORED / "0.1.0.pt"))
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_a_saved_model(version):
+    model = DLinearModel.load(str(STORED / f"{version}.pt"))
     assert str(model.augment) == "cz(alpha=1.0) + one_of(noise, auto) + orbit(level)"
     assert model.chosen_augment.startswith("cz(alpha=1.0) + one_of(noise, mixup(")
     forecast = model.predict(4).values()[:, 0]
-    assert forecast == pytest.approx(np.loadtxt(STORED / "0.1.0.txt"), abs=1e-5)
+    assert forecast == pytest.approx(np.loadtxt(STORED / f"{version}.txt"), abs=1e-5)
     assert model.fit(seasonal()).predict(4).values()[:, 0] != pytest.approx(forecast, abs=1e-5)

@@ -1,6 +1,7 @@
 """The augmented training step, and putting it on a Lightning module for one fit."""
 
 import hashlib
+import inspect
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -54,7 +55,9 @@ class Step:
 
 
 def attach(step: Step, module: Any, trainer: pl.Trainer) -> None:
-    module.training_step = partial(step.run, module)
+    module.training_step = own = partial(step.run, module)
+    # Lightning inspects this at every step, which is slow for a partial.
+    own.__signature__ = inspect.signature(own)  # type: ignore[attr-defined]
     if _can_fuse(module, trainer):
         # The module's hyperparameters keep the user's dict, so this is never saved.
         module.optimizer_kwargs = {**module.optimizer_kwargs, "fused": True}
