@@ -17,7 +17,7 @@ def main() -> None:
     group.add_argument("--augment", nargs="+", default=AUGMENTERS)
     group.add_argument("--inputs", nargs="+", choices=INPUTS, default=list(INPUTS))
     group.add_argument("--models", nargs="+", choices=MODELS, help="default: each input's own")
-    group.add_argument("--rounds", type=int, default=1)
+    group.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     for name in options.only:
         table = PARTS[name](options)

@@ -34,7 +34,7 @@ def generated(count: int, length: int, channels: int) -> list[TimeSeries]:
     return [TimeSeries.from_values(one) for one in values.astype(np.float32)]
 
 
-def model_of(name: str, augment: str, length: int, horizon: int, **settings: Any) -> Any:
+def model_of(name: str, augment: Any, length: int, horizon: int, **settings: Any) -> Any:
     """A model at Darts' default size: Darts' own for `PLAIN`, or else the drop-in."""
     if name == "RNN":
         settings["training_length"] = length + horizon - 1

@@ -10,14 +10,14 @@ import torch
 from pytorch_lightning import Callback
 from tqdm.auto import tqdm
 
-from darts_cz.augmenters import standalone
+from darts_cz.augmenters import parse, standalone
 from darts_cz.evaluation.runner import quiet
 from timing.clock import PLAIN, generated, model_of
 
 AUGMENTERS = [*(known.name for known in standalone()), "cz(where=latent)", "consistency(cz)"]
 MODELS = ["RNN", "BlockRNN", "TCN", "TiDE", "TSMixer", "NHiTS", "NBEATS", "Transformer", "TFT"]
 MODELS += ["DLinear", "NLinear"]
-SECONDS_A_TURN = 0.15
+SECONDS_A_TURN = 0.1
 
 
 class Input(NamedTuple):
@@ -60,6 +60,17 @@ def epoch_seconds(model: str, augment: str, given: Input, series: list) -> float
     return np.diff(watch.ends).min()
 
 
+def takes(model: str, augment: str) -> bool:
+    """The linear models have no hidden layer, and TFT's quantiles rule out a few augmenters."""
+    parsed = parse(augment)
+    try:
+        with quiet():
+            model_of(model, parsed, 24, 12)
+    except ValueError:
+        return False
+    return True
+
+
 def epochs(options: Namespace) -> pd.DataFrame:
     """An epoch's time over plain Darts', the fastest of each."""
     columns = {}
@@ -68,7 +79,7 @@ def epochs(options: Namespace) -> pd.DataFrame:
     ]
     for name, model in tqdm(cells, leave=False, disable=None):
         given, series = INPUTS[name], generated(*INPUTS[name].shape)
-        texts = [t for t in options.augment if not (model.endswith("Linear") and "latent" in t)]
+        texts = [text for text in options.augment if takes(model, text)]
         seconds: dict[str, float] = {}
         for text in [PLAIN, *texts] * options.rounds + [PLAIN]:
             taken = epoch_seconds(model, text, given, series)

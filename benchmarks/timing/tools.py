@@ -58,12 +58,12 @@ def tools(_: Namespace) -> pd.DataFrame:
     return _with_speed_up(rows)
 
 
-def script(path: str, fits: int) -> None:
+def script(path: str, fits: int, epochs: int) -> None:
     """What a user would write in place of the command."""
     table = pd.read_csv(path, parse_dates=["date"])
     series = TimeSeries.from_group_dataframe(table, "id", "date", drop_group_cols="id")
     series = [one.astype(np.float32) for one in series]
-    settings = {"n_epochs": 10, "use_reversible_instance_norm": True, **SMALL}
+    settings = {"n_epochs": epochs, "use_reversible_instance_norm": True, **SMALL}
     model = partial(model_of, "NBEATS", PLAIN, 24, 12, **settings)
     if fits:
         return by_hand(model, series, fits, int(0.8 * len(series[0])))
@@ -79,22 +79,23 @@ def commands(_: Namespace) -> pd.DataFrame:
     run = partial(subprocess.run, check=True, capture_output=True, cwd=Path(__file__).parents[1])
     dates = pd.date_range("2015-01-01", periods=100, freq="MS", name="date")
     with tempfile.TemporaryDirectory() as folder:
-        for count in (1, 40):
+        for count, epochs in ((1, 10), (1, 500), (40, 20)):
             path, series = f"{folder}/{count}.csv", generated(count, len(dates), 1)
             frames = {f"s{i}": one.to_dataframe().set_index(dates) for i, one in enumerate(series)}
             pd.concat(frames, names=["id"]).set_axis(["value"], axis=1).to_csv(path)
             ours = [Path(sys.executable).with_name("darts-cz")]
-            shared = [path, "--horizon", "12", "--input-length", "24", "--epochs", "10"]
+            shared = [path, "--horizon", "12", "--input-length", "24", "--epochs", str(epochs)]
             for command, fits, flags in (
                 ("forecast", 0, ["--output", f"{folder}/{count}.out.csv"]),
                 ("compare", 9, ["--seeds", "3"]),
             ):
-                code = f"from timing.tools import script; script({path!r}, {fits})"
+                code = f"from timing.tools import script; script({path!r}, {fits}, {epochs})"
                 runs = {
                     "script": partial(run, [sys.executable, "-c", code]),
                     "ours": partial(run, [*ours, command, *shared, *flags]),
                 }
-                rows[f"darts-cz {command}", f"{count} series"] = tuple(fastest(runs, 1).values())
+                label = f"{count} series, {epochs} epochs"
+                rows[f"darts-cz {command}", label] = tuple(fastest(runs, 1).values())
     return _with_speed_up(rows)
 
 

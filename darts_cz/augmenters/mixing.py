@@ -12,7 +12,7 @@ from darts_cz.augmenters.base import LikelihoodRule
 from darts_cz.augmenters.rows import RowMap
 from darts_cz.augmenters.settings import POSITIVE, Search
 from darts_cz.augmenters.window import Transform, Window
-from darts_cz.functional.neighbours import squared_distances
+from darts_cz.functional.neighbours import MOST_COMPARED, squared_distances
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Mixup(RowMap):
 class CMixup(Mixup):
     """Mixup with partners from the batch whose labels are close (Yao et al. 2022).
 
+    A batch of over 256 rows is split into equal groups, and partners come from a row's own.
+
     Parameters
     ----------
     bandwidth
@@ -73,7 +75,13 @@ class CMixup(Mixup):
 
     def _partners(self, window: Window, generator: Generator | None) -> Tensor:
         labels = window.labels.flatten(1)
-        distances = squared_distances(labels).fill_diagonal_(torch.inf) / labels.shape[1]
-        chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=1)
         picks = draws.uniform((len(labels), 1), labels, generator)
-        return (chances.cumsum(dim=1) <= picks).sum(dim=1).clamp_max(len(labels) - 1)
+        groups, partners = max(1, math.ceil(len(labels) / MOST_COMPARED)), []
+        first = 0
+        for own, pick in zip(labels.tensor_split(groups), picks.tensor_split(groups), strict=True):
+            distances = squared_distances(own).fill_diagonal_(torch.inf) / own.shape[1]
+            chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=1)
+            picked = (chances.cumsum(dim=1) <= pick).sum(dim=1).clamp_max(len(own) - 1)
+            partners.append(first + picked)
+            first += len(own)
+        return torch.cat(partners)

@@ -26,11 +26,15 @@ def reorder_patches(z: Tensor, steps: Tensor, order: Tensor) -> Tensor:
     rows, length, channels = z.shape
     places, by_place = steps.flatten().sort(stable=True)
     bounds = torch.searchsorted(places, torch.arange(length + 1, device=z.device))
-    sources = _flat_steps(z, steps[order].flatten(1)[:, by_place])
+    firsts, patch = _flat_steps(z, steps[order, 0]).view(rows, -1), steps.shape[1]
+    sources = (
+        firsts.gather(1, (by_place // patch).expand(rows, -1)).add_(by_place % patch).flatten()
+    )
     starts = bounds[:-1] + len(places) * torch.arange(rows, device=z.device)[:, None]
-    # One pass takes each step's sources and averages them, with no copy of the patches.
-    means = embedding_bag(sources, z.reshape(-1, channels), starts.flatten()).view(z.shape)
-    return means.addcmul(z, (bounds.diff() == 0).to(z.dtype)[:, None])
+    # One pass takes each step's sources and adds them up, with no copy of the patches.
+    sums = embedding_bag(sources, z.reshape(-1, channels), starts.flatten(), mode="sum")
+    cover = bounds.diff().to(z.dtype)[:, None]
+    return sums.view(z.shape).addcmul(z, (cover == 0).to(z.dtype)).div_(cover.clamp_min(1))
 
 
 def resample(z: Tensor, positions: Tensor) -> Tensor:

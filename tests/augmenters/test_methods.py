@@ -184,3 +184,9 @@ def test_tensors_that_do_not_fit_are_named():
         parse("freq_mask")(torch.rand(4, 8, 3), torch.rand(4, 2, 1))
     classes = torch.arange(4)
     assert parse("gaussian")(torch.rand(4, 3, 8, 8), classes)[1] is classes
+
+
+def test_cmixup_finds_close_partners_all_through_a_large_batch():
+    y = torch.rand(700, 1, generator=torch.Generator().manual_seed(0))
+    x, mixed = parse("cmixup(alpha=50, bandwidth=0.01)")(torch.eye(700), y, torch.Generator())
+    assert ((x > 0.01).sum(dim=1) == 2).all() and (mixed - y).abs().max() < 0.05
