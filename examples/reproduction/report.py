@@ -76,7 +76,7 @@ def print_gains(table: pd.DataFrame, measure: str) -> None:
     best = published.unstack("method").min(axis=1).dropna()
     for method in ours.columns.intersection(["auto", "cz"]):
         if len(ratios := (ours[method] / ours["none"]).dropna()):
-            line = f"{method} lowers {measure} by {1 - gmean(ratios):.1%} over {len(ratios)} cells"
+            line = f"{method} gains {1 - gmean(ratios):+.1%} in {measure} over {len(ratios)} cells"
             wins = (ours[method][best.index] < best).sum()
             beats = f", and beats the best published figure in {wins} of {len(best)}"
             print(f"{line}{beats if len(best) else ''}.")
@@ -95,9 +95,11 @@ def ratio_figure(table: pd.DataFrame, error: str) -> Figure:
         [dots] = axes.plot(own.ratio, places, "o", markersize=4, label=method)
         axes.hlines(places, own.low, own.high.clip(upper=10), dots.get_color(), linewidth=1)
     axes.axvline(1, color="black", linewidth=1)
+    for edge in np.arange(len(cells) - 1) + 0.5:
+        axes.axhline(edge, color="lightgrey", linewidth=0.5)
     axes.set_yticks(range(len(cells)), [" ".join(map(str, cell)) for cell in cells])
     ends = [*rows.ratio, 1]
-    axes.set(xlabel=f"Ratio to no augmentation: {error}", ylim=(len(cells), -1))
+    axes.set(xlabel=f"Ratio to no augmentation: {error}", ylim=(len(cells) - 0.4, -0.6))
     axes.set_xlim(min(ends) - 0.15, max(ends) + 0.15)
     if len(methods):
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
