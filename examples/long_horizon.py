@@ -2,7 +2,7 @@
 
 import copy
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -73,21 +73,15 @@ class KeepBest(Callback):
         module.validation_loss = self.loss
 
 
-@dataclass(frozen=True)
-class LongForecasting:
-    experiment: Experiment
-
-    @property
-    def uses_gpu(self) -> bool:
-        return self.experiment.uses_gpu
+class LongForecasting(Experiment):
+    """Scores by MSE and MAE, a run of origins at a time, as all of them would take gigabytes."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        model = self.experiment.fit(augmenter, seed)
-        whole, by_part = self.experiment, []
-        count, end = len(whole.cuts), len(whole.real.series[0])
-        for first in range(whole.cuts[0], end - whole.horizon + 1, ORIGINS_AT_ONCE):
-            last = min(end, first + ORIGINS_AT_ONCE + whole.horizon - 1)
-            part = replace(whole, cuts=[first] * count, scaled=whole.scaled.head([last] * count))
+        model, by_part = self.fit(augmenter, seed), []
+        count, end = len(self.cuts), len(self.real.series[0])
+        for first in range(self.cuts[0], end - self.horizon + 1, ORIGINS_AT_ONCE):
+            last = min(end, first + ORIGINS_AT_ONCE + self.horizon - 1)
+            part = replace(self, cuts=[first] * count, scaled=self.scaled.head([last] * count))
             errors = (f.values[..., 0] - f.actual(one) for one, f in part.forecasts(model, seed))
             both = [[np.square(e).mean(axis=(1, 2)), np.abs(e).mean(axis=(1, 2))] for e in errors]
             by_part.append(np.mean(both, axis=0))
@@ -121,12 +115,12 @@ def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int)
         built = NBEATSModel(
             length, horizon, batch_size=256, loss_fn=nn.L1Loss(), **size, **settings
         )
-    experiment = Experiment.of(built, Data.of(series), ends[1], scaler=False)
+    experiment = LongForecasting.of(built, Data.of(series), ends[1], scaler=False)
     parts = {
         "series": [one[: ends[0]] for one in series],
         "val_series": [one[ends[0] - length : ends[1]] for one in series],
     }
-    return LongForecasting(replace(experiment, fit_arguments=parts))
+    return replace(experiment, fit_arguments=parts)
 
 
 def methods(options: Namespace, model: str) -> dict[str, list[str]]:

@@ -1,7 +1,6 @@
 """Table 3 of the comfort-zone paper: ensembles of N-BEATS on Electricity and Traffic."""
 
 from argparse import Namespace
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -66,16 +65,11 @@ PRESETS = {
 }
 
 
-@dataclass(frozen=True)
-class Member:
-    experiment: Experiment
-
-    @property
-    def uses_gpu(self) -> bool:
-        return self.experiment.uses_gpu
+class Member(Experiment):
+    """Keeps its `(hours, series)` forecast, in place of a score."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        pairs = self.experiment.forecasts(self.experiment.fit(augmenter, seed), seed)
+        pairs = self.forecasts(self.fit(augmenter, seed), seed)
         by_series = [forecasts.values.ravel() for _, forecasts in pairs]
         return SimpleNamespace(forecast=np.stack(by_series, axis=1, dtype=np.float32))
 
@@ -104,12 +98,14 @@ def hours(dataset: str, split: str, data_dir: Path | None) -> np.ndarray | None:
     return None
 
 
+def hours_trained_on(lookback: int) -> int:
+    return WINDOWS + (lookback + 1) * DAY - 1
+
+
 def member(
     options: Namespace, dataset: str, split: str, model: str, lookback: int, loss: str
 ) -> Member:
-    values = hours(dataset, split, options.data_dir)[
-        -(TESTED + WINDOWS + (lookback + 1) * DAY - 1) :
-    ]
+    values = hours(dataset, split, options.data_dir)[-(hours_trained_on(lookback) + TESTED) :]
     # Both are the absolute error times a weight. It comes from the real values, so that an
     # augmented label near zero cannot swamp a batch.
     naive_error = np.abs(values[DAY:-TESTED] - values[: -TESTED - DAY]).mean(axis=0)
@@ -134,7 +130,7 @@ def member(
         list(map(TimeSeries.from_values, values.T)),
         sample_weight=None if loss == "smape" else list(map(TimeSeries.from_values, weights.T)),
     )
-    return Member(Experiment.of(built, data, -TESTED, stride=DAY, scaler=False))
+    return Member.of(built, data, -TESTED, stride=DAY, scaler=False)
 
 
 def planned(options: Namespace) -> pd.DataFrame:
@@ -200,7 +196,7 @@ def main() -> None:
     table = report.beside_published(table, "nbeats_ensemble")
     report.finish(table, fits, options, "the members' mean ND")
     report.print_gains(table, "nd")
-    needed = WINDOWS + (max(options.lookbacks) + 1) * DAY - 1
+    needed = hours_trained_on(max(options.lookbacks))
     if (table.hours_before < needed).any():
         print(f"A split with under {needed} hours before it has less data than the paper had.")
 

@@ -1,7 +1,6 @@
 """Tables 2, 7 and 9 of the comfort-zone paper, and Beer's half of Table 5: four short series."""
 
 from argparse import Namespace
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -57,21 +56,14 @@ PRESETS = {
 CELL = ["dataset", "model", "scaling"]
 
 
-@dataclass(frozen=True)
-class Forecasting:
-    experiment: Experiment
-
-    @property
-    def uses_gpu(self) -> bool:
-        return self.experiment.uses_gpu
+class Forecasting(Experiment):
+    """Keeps every forecast beside its actual values, in place of a score."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        [(series, forecasts)] = self.experiment.forecasts(
-            self.experiment.fit(augmenter, seed), seed
+        [(series, forecasts)] = self.forecasts(self.fit(augmenter, seed), seed)
+        return SimpleNamespace(
+            actual=forecasts.actual(series)[..., 0], predicted=forecasts.values[..., 0, 0]
         )
-        predicted = forecasts.values[:, :, 0, 0]
-        steps = forecasts.starts[:, None] + np.arange(predicted.shape[1])
-        return SimpleNamespace(actual=series.values()[steps, 0], predicted=predicted)
 
 
 def forecasting(options: Namespace, dataset: str, model: str, scaling: str) -> Forecasting:
@@ -83,9 +75,7 @@ def forecasting(options: Namespace, dataset: str, model: str, scaling: str) -> F
     series = TimeSeries.from_values((values - values.min()) / np.ptp(values))
     built = MODELS[model](length, horizon, n_epochs=options.epochs)
     split = int((dates <= last_trained).sum())
-    return Forecasting(
-        Experiment.of(built, Data.of(series), split, horizon=horizon, scaler=scaling == "train")
-    )
+    return Forecasting.of(built, Data.of(series), split, horizon=horizon, scaler=scaling == "train")
 
 
 def planned(options: Namespace) -> pd.DataFrame:

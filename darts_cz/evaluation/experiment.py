@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from darts import TimeSeries
@@ -68,7 +68,7 @@ class Experiment:
         dtype: DTypeLike = np.float32,
         num_samples: int = 200,
         fit_kwargs: dict[str, Any] | None = None,
-    ) -> "Experiment":
+    ) -> Self:
         recipe = Recipe.of(model)
         horizon = model.output_chunk_length if horizon is None else horizon
         check_counts(horizon=horizon, stride=stride, num_samples=num_samples)
