@@ -15,8 +15,8 @@ from suite_series import Case, fresh_cases, suite_cases
 
 from darts_cz import NBEATSModel, RNNModel, TCNModel, parse
 from darts_cz.augmenters import standalone
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data
-from darts_cz.evaluation.experiment import Experiment
 from darts_cz.evaluation.runner import Failure, Fit, Runner
 
 STEPS = 1000
@@ -49,11 +49,11 @@ VARIANTS = [
 ]
 
 
-def experiment(case: Case, model: str) -> Experiment:
+def backtest(case: Case, model: str) -> Backtest:
     windows = int(SPLIT * len(case.series)) - case.input_length - case.horizon + 1
     epochs = math.ceil(STEPS / math.ceil(windows / BATCH))
     built = MODELS[model](case.input_length, case.horizon, n_epochs=epochs, batch_size=BATCH)
-    return Experiment.of(built, Data.of(case.series), SPLIT, horizon=case.horizon)
+    return Backtest.of(built, Data.of(case.series), SPLIT, horizon=case.horizon)
 
 
 def measure(options: argparse.Namespace) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def measure(options: argparse.Namespace) -> pd.DataFrame:
     cases = fresh_cases() if options.part == "fresh" else suite_cases()
     cases = [case for case in cases if options.part in (None, case.part)][:: options.every]
     cases = [case for case in cases if not options.series or case.name in options.series]
-    cells = [(case, model, experiment(case, model)) for case in cases for model in options.models]
+    cells = [(case, model, backtest(case, model)) for case in cases for model in options.models]
     augmenters = [parse(text) for text in dict.fromkeys(["none", *options.augment])]
     plan = [(a, *cell, seed) for a in augmenters for cell in cells for seed in range(options.seeds)]
     with Runner(len(plan), options.jobs, options.cache, verbose=True) as runner:

@@ -32,6 +32,7 @@ from .augmenters import consistency as consistency
 from .augmenters import d_aug as d_aug
 from .augmenters import orbit as orbit
 from .augmenters import parse as parse
+from .darts_adapter.mixin import AugmentMixin as AugmentMixin
 from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.preview import preview as preview
@@ -50,5 +51,4 @@ from .models import TFTModel as TFTModel
 from .models import TiDEModel as TiDEModel
 from .models import TransformerModel as TransformerModel
 from .models import TSMixerModel as TSMixerModel
-from .steps.loop import augmented_loss as augmented_loss
-from .training.mixin import AugmentMixin as AugmentMixin
+from .training.loop import augmented_loss as augmented_loss

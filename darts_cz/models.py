@@ -2,7 +2,7 @@
 
 from darts import models
 
-from darts_cz.training.mixin import AugmentMixin
+from darts_cz.darts_adapter.mixin import AugmentMixin
 
 
 class BlockRNNModel(AugmentMixin, models.BlockRNNModel):

@@ -19,8 +19,8 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from darts_cz import Augmenter, DLinearModel, NBEATSModel
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data
-from darts_cz.evaluation.experiment import Experiment
 
 # The file, the three horizons, and each model's input length.
 DATASETS = {
@@ -73,7 +73,7 @@ class KeepBest(Callback):
         module.validation_loss = self.loss
 
 
-class LongForecasting(Experiment):
+class LongForecasting(Backtest):
     """Scores by MSE and MAE, a run of origins at a time, as all of them would take gigabytes."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
@@ -115,12 +115,12 @@ def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int)
         built = NBEATSModel(
             length, horizon, batch_size=256, loss_fn=nn.L1Loss(), **size, **settings
         )
-    experiment = LongForecasting.of(built, Data.of(series), ends[1], scaler=False)
+    backtest = LongForecasting.of(built, Data.of(series), ends[1], scaler=False)
     parts = {
         "series": [one[: ends[0]] for one in series],
         "val_series": [one[ends[0] - length : ends[1]] for one in series],
     }
-    return replace(experiment, fit_arguments=parts)
+    return replace(backtest, fit_arguments=parts)
 
 
 def methods(options: Namespace, model: str) -> dict[str, list[str]]:

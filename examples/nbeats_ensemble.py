@@ -18,8 +18,8 @@ from reproduction.uci import read_electricity, read_traffic
 from torch import nn
 
 from darts_cz import Augmenter, NBEATSModel
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data
-from darts_cz.evaluation.experiment import Experiment
 
 # The file, its reader, and each split's last training hour.
 DATASETS = {
@@ -65,7 +65,7 @@ PRESETS = {
 }
 
 
-class Member(Experiment):
+class Member(Backtest):
     """Keeps its `(hours, series)` forecast, in place of a score."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:

@@ -13,9 +13,9 @@ from reproduction.options import parse_options
 from reproduction.running import ABLATION, announce, cz_grid, grid, run_fits, run_script
 
 from darts_cz import Augmenter, NBEATSModel, RNNModel, TCNModel, TransformerModel
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data
-from darts_cz.evaluation.experiment import Experiment
-from darts_cz.evaluation.plots import new_figure
+from darts_cz.reports.plots import new_figure
 
 # The file, the last training date, the input length and the horizon (Table 6).
 DATASETS = {
@@ -56,7 +56,7 @@ PRESETS = {
 CELL = ["dataset", "model", "scaling"]
 
 
-class Forecasting(Experiment):
+class Forecasting(Backtest):
     """Keeps every forecast beside its actual values, in place of a score."""
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:

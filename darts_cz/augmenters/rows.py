@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from darts_cz.augmenters.base import INPUT, Augmenter, LikelihoodRule
-from darts_cz.augmenters.settings import FLAG, Places
+from darts_cz.augmenters.settings import FLAG, LayerNames
 from darts_cz.augmenters.window import Window
 
 
@@ -21,7 +21,7 @@ class RowMap(Augmenter, abstract=True):
         Whether the labels are transformed too.
     """
 
-    where: Annotated[str | tuple[str, ...], Places()] = INPUT
+    where: Annotated[str | tuple[str, ...], LayerNames()] = INPUT
     labels: Annotated[bool, FLAG] = True
 
     maps_rows = True

@@ -63,7 +63,7 @@ class Names(Rule):
         raise ValueError("a name or a list of names")
 
 
-class Places(Names):
+class LayerNames(Names):
     def clean(self, value: Any) -> Any:
         with suppress(ValueError):
             if names := super().clean(value):

@@ -9,10 +9,10 @@ from darts.utils.utils import generate_index
 from numpy.typing import NDArray
 
 from darts_cz.cli.job import Job
+from darts_cz.darts_adapter.spec import ModelSpec
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.runner import quiet
 from darts_cz.evaluation.scaling import Scaling
-from darts_cz.training.recipe import Recipe
 
 SAMPLES = 1000
 
@@ -20,7 +20,7 @@ SAMPLES = 1000
 def forecast_table(job: Job, augment: str, seed: int) -> pd.DataFrame:
     """Return one row for each series and step, in the table's own names, dates and units."""
     wanted = _to_forecast(job)
-    model = Recipe.of(job.model(job.data)).build(augment, seed)
+    model = ModelSpec.of(job.model(job.data)).build(augment, seed)
     lengths = [len(series) for series in job.data.series]
     trained = [index for index, n in enumerate(lengths) if n >= model.min_train_series_length]
     data = _padded(job, model.input_chunk_length)

@@ -15,10 +15,10 @@ from darts.utils.likelihood_models.torch import QuantileRegression
 from torch.nn import MSELoss
 
 from darts_cz import models
-from darts_cz.cli.table import Table
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.naive import infer_season
 from darts_cz.evaluation.runner import quiet
+from darts_cz.tables import Table
 
 BUILT_IN_HORIZON = 12
 BATCH = 32

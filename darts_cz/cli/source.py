@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from darts_cz.cli.table import Layout, Table, read_table
+from darts_cz.tables import Layout, Table, read_table
 
 
 def load_table(flags: dict[str, Any]) -> Table:

@@ -11,12 +11,12 @@ from darts.models.forecasting.torch_forecasting_model import TorchForecastingMod
 from numpy.typing import DTypeLike
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
+from darts_cz.darts_adapter.mixin import check_supported
+from darts_cz.evaluation.backtest import Backtest, check_counts
 from darts_cz.evaluation.comparison import Comparison
 from darts_cz.evaluation.data import Data, Many, Split
-from darts_cz.evaluation.experiment import Experiment, check_counts
 from darts_cz.evaluation.naive import infer_season
 from darts_cz.evaluation.runner import Fit, Runner, quiet, require_a_score
-from darts_cz.training.mixin import check_supported
 
 Candidates = Augmenter | str | Iterable[Augmenter | str | None] | None
 
@@ -94,7 +94,7 @@ def compare(
     )
     seeds = seed_list(seeds)
     with quiet():
-        experiment = Experiment.of(
+        backtest = Backtest.of(
             model,
             data,
             split,
@@ -107,9 +107,9 @@ def compare(
             fit_kwargs=fit_kwargs,
         )
         if season is None:
-            season = infer_season(experiment.real.head(experiment.cuts).series, experiment.horizon)
+            season = infer_season(backtest.real.head(backtest.cuts).series, backtest.horizon)
         check_counts(season=season)
-        naive = experiment.run_naive(season)  # First, so that a metric that fails costs no fit.
+        naive = backtest.run_naive(season)  # First, so that a metric that fails costs no fit.
     if augment is None:
         augment = getattr(model, "augment", None) or ["auto", "cz"]
     candidates = [NoAugmentation(), *read_candidates(augment, model)]
@@ -118,7 +118,7 @@ def compare(
             "Two candidates differ but print alike: make their settings dataclass fields."
         )
     # Seed by seed, so that a stopped run has pairs.
-    fits = [Fit(experiment, candidate, seed) for seed in seeds for candidate in candidates]
+    fits = [Fit(backtest, candidate, seed) for seed in seeds for candidate in candidates]
     with Runner(len(fits), n_jobs, cache, verbose) as runner:
         scores = runner.run(fits)
     results = {
@@ -128,8 +128,8 @@ def compare(
     plain = require_a_score(list(results["none"].values()))
     if not np.array_equal(plain.starts, naive.starts, equal_nan=True):
         with quiet():
-            naive = experiment.run_naive(season, plain)  # Covariates ended before the series.
-    return Comparison(experiment, results, naive, season)
+            naive = backtest.run_naive(season, plain)  # Covariates ended before the series.
+    return Comparison(backtest, results, naive, season)
 
 
 def read_candidates(augment: Candidates, model: TorchForecastingModel) -> list[Augmenter]:

@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import gmean
 
-from darts_cz.evaluation import plots, report
-from darts_cz.evaluation.experiment import Experiment
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.runner import Failure
 from darts_cz.evaluation.scoring import Score
 from darts_cz.evaluation.statistics import Ratio, has_error, mean_error, paired_ratio
 from darts_cz.files import write_atomically
+from darts_cz.reports import pages, plots
 
 NAIVE = "seasonal naive"
 NAMED_AT_MOST = 10
@@ -33,7 +33,7 @@ class Comparison:
         The seasonal-naive forecast's score, and the period that it repeats.
     """
 
-    experiment: Experiment
+    backtest: Backtest
     results: dict[str, dict[int, Score | Failure]]
     naive: Score
     season: int
@@ -48,10 +48,10 @@ class Comparison:
 
     def scores(self) -> pd.DataFrame:
         """The error of every forecast: one row for each fit, series, component and start."""
-        real = self.experiment.real
+        real = self.backtest.real
         fits = [(name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()]
         frames = []
-        for row, index in enumerate(self.experiment.scored):
+        for row, index in enumerate(self.backtest.scored):
             series = real.series[index]
             starts = self.naive.starts_of(row)
             units = slice(row * series.width, (row + 1) * series.width)
@@ -87,7 +87,7 @@ class Comparison:
     @property
     def skipped(self) -> dict[str, str]:
         """Why each series that was not scored was left out, by name."""
-        return self.experiment.skipped
+        return self.backtest.skipped
 
     def answer(self) -> str:
         """The table's conclusion, in a sentence or two."""
@@ -121,21 +121,21 @@ class Comparison:
             name: np.mean([fit.shown for fit in self.fits(name).values()], axis=0)
             for name in ["none", *tried.index]
         }
-        return plots.forecasts(self.experiment, self.naive.starts[:, 0].astype(int), lines)
+        return plots.forecasts(self.backtest, self.naive.starts[:, 0].astype(int), lines)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return a self-contained report, and write it to `path` if one is given."""
-        page = report.page(self, [self.plot(), self.plot_forecasts()])
+        page = pages.page(self, [self.plot(), self.plot_forecasts()])
         if path is not None:
             write_atomically(path, page.encode())
         return page
 
     def __repr__(self) -> str:
-        table = report.rounded(self._table).to_string(index_names=False)
+        table = pages.rounded(self._table).to_string(index_names=False)
         return "\n".join([table, "", self.answer(), "", *self.notes()])
 
     def _repr_html_(self) -> str:
-        return report.summary(self)
+        return pages.summary(self)
 
     @cached_property
     def _usable(self) -> NDArray:
@@ -146,7 +146,7 @@ class Comparison:
         rows = {name: self._row(name) for name in [*self.results, NAIVE]}
         table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="augment"))
         columns = ["error", "ratio", "ci_low", "ci_high", "verdict", "coverage", "width", "seconds"]
-        unused = [] if self.experiment.scorer.interval else ["coverage", "width"]
+        unused = [] if self.backtest.scorer.interval else ["coverage", "width"]
         return table.reindex(columns=columns).drop(columns=unused)
 
     def _row(self, name: str) -> dict[str, float | str]:
@@ -161,7 +161,7 @@ class Comparison:
         if name == "none":
             ratio = Ratio(1.0, 1.0, 1.0)
         else:
-            overlap = self.experiment.horizon / self.experiment.stride
+            overlap = self.backtest.horizon / self.backtest.stride
             comparisons = 1 if name == NAIVE else len(self.results) - 1
             ratio = paired_ratio(losses, baseline, overlap, comparisons)
         # The seeds that failed might have been the bad ones.
@@ -179,17 +179,17 @@ class Comparison:
         }
 
     def _notes(self) -> Iterator[str]:
-        experiment = self.experiment
+        backtest = self.backtest
         seeds, origins = len(self.results["none"]), self.naive.starts.shape[1]
         yield (
-            f"Error: {experiment.scorer.name} at horizon {experiment.horizon}, from up to "
+            f"Error: {backtest.scorer.name} at horizon {backtest.horizon}, from up to "
             f"{origins} origins after the split, with no refit. Seeds: {seeds}."
         )
         if len(self._usable) > 1:
             yield f"It is the geometric mean over {self._usable.sum()} series or components."
-        if len(set(experiment.cuts)) > 1 and not experiment.real.share_a_timeline:
+        if len(set(backtest.cuts)) > 1 and not backtest.real.share_a_timeline:
             yield "The series have no dates, so each is split on its own, as unrelated in time."
-        if experiment.trains_on_a_test_period:
+        if backtest.trains_on_a_test_period:
             yield "With this split, a series trains on another's test period: a date avoids that."
         if not self._usable.all():
             yield f"{(~self._usable).sum()} with no error to compare against are left out."
@@ -197,10 +197,10 @@ class Comparison:
             yield "A verdict needs two seeds and two origins or more: add seeds, or split earlier."
         else:
             yield "The 95% intervals cover the seeds and the test period, and all candidates."
-        if interval := experiment.scorer.interval:
+        if interval := backtest.scorer.interval:
             yield f"Coverage and width are those of the {interval[1] - interval[0]:.0%} interval."
-        yield experiment.scaling.description
-        if experiment.recipe.needs_validation:
+        yield backtest.scaling.description
+        if backtest.spec.needs_validation:
             yield "The end of the training part is held out as the validation set."
         yield f"The seasonal-naive forecast has period {self.season}."
         reasons = [f"{name} {reason}" for name, reason in self.skipped.items()]

@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
 from darts_cz.augmenters import Augmenter, ComfortZone, Window, parse
+from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.batches import BatchSource
+from darts_cz.darts_adapter.probe import shuffled_batches
+from darts_cz.evaluation.backtest import check_counts
 from darts_cz.evaluation.data import Data, Many
-from darts_cz.evaluation.experiment import check_counts
-from darts_cz.evaluation.plots import NotebookFigure, new_figure
 from darts_cz.functional.spectrum import kept_count, singular_values
-from darts_cz.training.data import BatchSource
-from darts_cz.training.feed import Feed
-from darts_cz.training.probe import shuffled_batches
+from darts_cz.reports.plots import NotebookFigure, new_figure
 
 DRAWS = 6
 REAL, AUGMENTED = "black", "#e08214"
@@ -51,10 +51,10 @@ def preview(
         raise ValueError(f"No series has the {needed} steps that one window needs.")
     dataset = SequentialTorchTrainingDataset(usable, use_static_covariates=False, **lengths)
     source = BatchSource(dataset, None)
-    feed = Feed.of(augmenter, source, dataset.shift)
+    augmenting = BatchAugmenter.of(augmenter, source, dataset.shift)
     batch = next(shuffled_batches(source, batch_size, seed))
-    real, generator = feed.layout.window(batch), torch.Generator().manual_seed(seed)
-    versions = [real, *(feed.augmenter.apply(real, generator)[0] for _ in range(DRAWS))]
+    real, generator = augmenting.layout.window(batch), torch.Generator().manual_seed(seed)
+    versions = [real, *(augmenting.augmenter.apply(real, generator)[0] for _ in range(DRAWS))]
 
     windows = min(windows, len(real.target))
     figure = new_figure(2.7, 3.2 * (windows + 1))
@@ -65,9 +65,9 @@ def preview(
         _draw(axes, np.arange(needed) - input_chunk_length + 1, lines)
         axes.axvline(0.5, color="grey", linestyle=":")
         axes.set_xlabel("Steps after the input")
-    own = (part for part in feed.augmenter.walk() if isinstance(part, ComfortZone))
+    own = (part for part in augmenting.augmenter.walk() if isinstance(part, ComfortZone))
     _draw_spectrum(spectrum, versions, next(own, ComfortZone()))
-    figure.suptitle(textwrap.fill(str(feed.augmenter), 110), size=10, parse_math=False)
+    figure.suptitle(textwrap.fill(str(augmenting.augmenter), 110), size=10, parse_math=False)
     return figure
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 
 from darts_cz.augmenters import ComfortZone
+from darts_cz.darts_adapter.probe import losses_by_lambda
 from darts_cz.evaluation.data import Data, Many
-from darts_cz.evaluation.plots import NotebookFigure, new_figure
-from darts_cz.training.probe import losses_by_lambda
+from darts_cz.reports.plots import NotebookFigure, new_figure
 
 LAMBDAS = tuple(step / 20 for step in range(21))
 

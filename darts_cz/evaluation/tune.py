@@ -14,13 +14,13 @@ from optuna.trial import Trial, TrialState
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, standalone
 from darts_cz.augmenters.combinators import Group
+from darts_cz.darts_adapter.likelihoods import allows
+from darts_cz.evaluation.backtest import Backtest, check_counts
 from darts_cz.evaluation.compare import Candidates, read_candidates, seed_list
 from darts_cz.evaluation.data import Data, Many, Split
-from darts_cz.evaluation.experiment import Experiment, check_counts
 from darts_cz.evaluation.runner import Failure, Fit, Runner, quiet, require_a_score
 from darts_cz.evaluation.scoring import Score
 from darts_cz.evaluation.statistics import error_ratio, has_error
-from darts_cz.training.likelihoods import allows
 
 # Trials are asked for in waves of a fixed size, so that the search does not depend on n_jobs.
 WAVE = 4
@@ -107,7 +107,7 @@ def tune(
         sample_weight=sample_weight,
     ).before(split)
     with quiet():
-        experiment = Experiment.of(model, data, validation_split, **options)
+        backtest = Backtest.of(model, data, validation_split, **options)
         if augment is None:
             augment = [
                 known() for known in standalone() if allows(model.likelihood, known.with_likelihood)
@@ -125,14 +125,14 @@ def tune(
             study.enqueue_trial({"augmenter": text}, user_attrs={"as_given": True})
     tried: dict[int, Augmenter] = {0: NoAugmentation()}
     with Runner(n_trials * len(seeds), n_jobs, cache, verbose) as runner:
-        plain = runner.run([Fit(experiment, tried[0], seed) for seed in seeds])
+        plain = runner.run([Fit(backtest, tried[0], seed) for seed in seeds])
         require_a_score(plain)
         baseline = {seed: s for seed, s in zip(seeds, plain, strict=True) if isinstance(s, Score)}
         while len(tried) < n_trials:
             with quiet():
                 wave = [study.ask() for _ in range(min(WAVE, n_trials - len(tried)))]
                 tried |= {trial.number: _suggest(trial, templates) for trial in wave}
-            _run_wave({trial: tried[trial.number] for trial in wave}, experiment, baseline, runner)
+            _run_wave({trial: tried[trial.number] for trial in wave}, backtest, baseline, runner)
     return Study(tried[study.best_trial.number], study)
 
 
@@ -163,7 +163,7 @@ def _vary(trial: Trial, template: Augmenter, prefix: str) -> Augmenter:
 
 def _run_wave(
     running: dict[Trial, Augmenter],
-    experiment: Experiment,
+    backtest: Backtest,
     baseline: dict[int, Score],
     runner: Runner,
 ) -> None:
@@ -172,7 +172,7 @@ def _run_wave(
     usable = has_error(plain)
     losses: dict[Trial, list[np.ndarray]] = {trial: [] for trial in running}
     for done, seed in enumerate(baseline, start=1):
-        results = runner.run([Fit(experiment, augmenter, seed) for augmenter in running.values()])
+        results = runner.run([Fit(backtest, augmenter, seed) for augmenter in running.values()])
         reference = plain[:done, usable]
         for trial, result in zip(list(running), results, strict=True):
             with quiet():

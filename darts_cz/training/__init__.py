@@ -1,1 +1,1 @@
-"""The one place that touches Darts' private names."""
+"""The augmented training step for any network, free of Darts."""

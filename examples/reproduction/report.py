@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from scipy.stats import gmean
 from sklearn import metrics
 
-from darts_cz.evaluation.plots import new_figure
 from darts_cz.evaluation.statistics import paired_ratio
+from darts_cz.reports.plots import new_figure
 
 PUBLISHED = Path(__file__).with_name("published")
 

@@ -8,9 +8,9 @@ from torch import Generator, Tensor, nn
 
 from darts_cz.augmenters import Augmenter, Window, parse
 from darts_cz.augmenters.window import restored
-from darts_cz.steps.hooks import Site, find_sites, named_sites
-from darts_cz.steps.objective import Learner, objective
-from darts_cz.steps.plan import Plan
+from darts_cz.training.hooks import Site, find_sites, named_sites
+from darts_cz.training.objective import NetworkAdapter, objective
+from darts_cz.training.plan import Plan
 
 
 def augmented_loss(
@@ -31,14 +31,14 @@ def augmented_loss(
     plan = Plan.of(augmenter)
     if plan.orbit:
         raise ValueError("orbit acts on a Darts model's forecasts, and not on a loss.")
-    learner = _PlainLearner(network, x, y, loss_fn, augmenter.window_for(x, y))
+    adapter = _PlainNetwork(network, x, y, loss_fn, augmenter.window_for(x, y))
     if generator is None:
         generator = Generator().manual_seed(int(torch.randint(2**31, ())))
-    return objective(plan, learner, generator)[0]
+    return objective(plan, adapter, generator)[0]
 
 
 @dataclass
-class _PlainLearner(Learner):
+class _PlainNetwork(NetworkAdapter):
     network: nn.Module
     x: Tensor
     y: Tensor

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from darts_cz.cli.table import TableError
+from darts_cz.tables import TableError
 
 ODD_CELLS = [
     *("", " ", "NA", "inf", "-", '"', "Total", "date", "year", "month", "hour", "step", "y", "a"),

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from darts_cz.evaluation.plots import NotebookFigure
+from darts_cz.reports.plots import NotebookFigure
 
 if TYPE_CHECKING:
     from darts_cz.evaluation.comparison import Comparison
 
-_TEMPLATES = Environment(loader=PackageLoader("darts_cz.evaluation"), autoescape=True)
+_TEMPLATES = Environment(loader=PackageLoader("darts_cz.reports"), autoescape=True)
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:

@@ -37,7 +37,7 @@ Reader: TypeAlias = Callable[[Sequence[int]], TorchTrainingBatch]
 def batch_reader(dataset: TorchTrainingDataset, collate: Callable[..., Any] | None) -> Reader:
     """Return a function from indices to the batch that Darts would make of them."""
     if collate is None and _holds_fixed_windows(dataset):
-        return Cutter(dataset)
+        return WindowSlicer(dataset)
     return partial(_sample_by_sample, dataset, collate or _batch_collate_fn_train)
 
 
@@ -49,7 +49,7 @@ def is_padded(dataset: ShiftedTorchTrainingDataset) -> bool:
     return shifted or dataset.min_input_chunk_length < length
 
 
-class Cutter:
+class WindowSlicer:
     """Asks Darts where each series' latest window lies; the others are whole strides earlier."""
 
     def __init__(self, dataset: ShiftedTorchTrainingDataset) -> None:

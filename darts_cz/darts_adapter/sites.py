@@ -8,7 +8,7 @@ from darts import models
 from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
-from darts_cz.steps.hooks import LATENT, Mixer, Site, named_sites
+from darts_cz.training.hooks import LATENT, LayerAugmenter, Site, named_sites
 
 Sites = dict[str, Site]
 
@@ -44,7 +44,7 @@ def _residual_stacks(module: Any, layers: str) -> Sites:
     }
 
 
-def _carry_around(blocks: list[nn.Module], mixer: Mixer) -> list[RemovableHandle]:
+def _carry_around(blocks: list[nn.Module], mixer: LayerAugmenter) -> list[RemovableHandle]:
     earlier: list[Tensor] = []
     carried = False
 
@@ -64,7 +64,9 @@ def _carry_around(blocks: list[nn.Module], mixer: Mixer) -> list[RemovableHandle
     return [block.register_forward_hook(after_block) for block in blocks]
 
 
-def _input_follows(layer: nn.Module, batch_dim: int, mixer: Mixer) -> list[RemovableHandle]:
+def _input_follows(
+    layer: nn.Module, batch_dim: int, mixer: LayerAugmenter
+) -> list[RemovableHandle]:
     def follow(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         return mixer.follow(inputs[0].movedim(batch_dim, 0)).movedim(0, batch_dim)
 

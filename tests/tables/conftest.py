@@ -1,6 +1,6 @@
 import pytest
 
-from darts_cz.cli.table import Layout, read_table
+from darts_cz.tables import Layout, read_table
 
 
 @pytest.fixture

@@ -9,25 +9,25 @@ from darts.utils.likelihood_models.base import LikelihoodType
 from torch import Generator, Tensor
 
 from darts_cz.augmenters import Augmenter, Window
-from darts_cz.steps.hooks import Mixer, Site, find_sites
-from darts_cz.steps.objective import Learner
-from darts_cz.training.data import RangedBatch
-from darts_cz.training.feed import Feed
-from darts_cz.training.likelihoods import is_bounded
+from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.batches import RangedBatch
+from darts_cz.darts_adapter.likelihoods import is_bounded
+from darts_cz.training.hooks import LayerAugmenter, Site, find_sites
+from darts_cz.training.objective import NetworkAdapter
 
 UNLIKE = 10
 
 
 @dataclass
-class DartsLearner(Learner):
+class DartsNetwork(NetworkAdapter):
     module: Any
-    feed: Feed
+    augmenting: BatchAugmenter
     batch: RangedBatch
     real: Window
     known_sites: tuple[dict[str, Site], dict[str, Site]]
 
     def forward(self, window: Window) -> tuple[Any, Tensor]:
-        batch = self.feed.changed(self.batch, self.real, window)
+        batch = self.augmenting.changed(self.batch, self.real, window)
         return self.module(batch.to_module_input()), batch.future_target
 
     def loss(self, output: Any, labels: Tensor) -> Tensor:
@@ -55,7 +55,9 @@ class DartsLearner(Learner):
         low, span = self.batch.target_range()
         return (low + span * labels).to(self.batch.future_target.dtype)
 
-    def mixer(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> Mixer:
+    def mixer(
+        self, augmenter: Augmenter, window: Window, generator: Generator | None
+    ) -> LayerAugmenter:
         """Leave out the rows that would spoil the others; they train as they are."""
         if self.module.rin is None:
             # Activations are in the data's units, so only series of like size can be mixed.
@@ -73,7 +75,7 @@ class DartsLearner(Learner):
             mixable &= self.batch.counted_input.flatten(1).all(dim=1)
         if self.batch.sample_weight is not None and hasattr(self.module, "transformer"):
             mixable &= self.batch.sample_weight.flatten(1).all(dim=1)  # It reads the labels.
-        return Mixer(
+        return LayerAugmenter(
             augmenter, window, generator, None if mixable.all() else mixable.nonzero()[:, 0]
         )
 
@@ -81,7 +83,7 @@ class DartsLearner(Learner):
         weight = self.batch.sample_weight
         return squared if weight is None else squared * weight
 
-    def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
+    def follow(self, mixer: LayerAugmenter, labels: Tensor) -> Tensor:
         norm = self.module.rin
         if norm is None:
             return mixer.follow(labels)

@@ -9,9 +9,9 @@ from darts.utils.data import TorchTrainingDataset
 from darts.utils.data.torch_datasets.utils import ModuleStage
 
 from darts_cz.augmenters import NoAugmentation, Window
+from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.batches import BatchSource, RangedBatch
 from darts_cz.functional.spectrum import scale_down_map
-from darts_cz.training.data import BatchSource, RangedBatch
-from darts_cz.training.feed import Feed
 
 MOST_BATCHES = 64
 
@@ -27,18 +27,18 @@ def losses_by_lambda(
     """A fitted model's loss on its data's windows, with the small singular values scaled."""
     dataset = _dataset(model, series, **covariates)
     source = BatchSource(dataset, None)
-    feed = Feed.of(NoAugmentation(), source, dataset.shift)
+    augmenting = BatchAugmenter.of(NoAugmentation(), source, dataset.shift)
     module, totals, rows = model.model, torch.zeros(len(lams), dtype=torch.float64), 0
     was_training = module.training
     module.eval()
     try:
         for batch in shuffled_batches(source, model.batch_size, seed=0):
             batch = batch.map(lambda tensor: tensor.to(module.device, module.dtype))
-            real = feed.layout.window(batch)
+            real = augmenting.layout.window(batch)
             rows += len(real.target)
             leading = real.mapped(scale_down_map(real.target.flatten(1), 0, rho))
             for index, lam in enumerate(lams):
-                scaled = feed.changed(batch, real, _between(leading, real, lam))
+                scaled = augmenting.changed(batch, real, _between(leading, real, lam))
                 with torch.no_grad():
                     output = module(scaled.to_module_input(ModuleStage.VALIDATE))
                     loss = module._compute_loss(

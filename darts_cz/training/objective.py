@@ -11,11 +11,11 @@ from torch import Generator, Tensor
 from darts_cz.augmenters import Augmenter, Transform, Window, draws
 from darts_cz.augmenters.wrappers import OUTPUT
 from darts_cz.functional.spectrum import full_precision
-from darts_cz.steps.hooks import Mixer, Site, over_rows
-from darts_cz.steps.plan import Plan
+from darts_cz.training.hooks import LayerAugmenter, Site, over_rows
+from darts_cz.training.plan import Plan
 
 
-class Learner(ABC):
+class NetworkAdapter(ABC):
     """A network with one real batch. Labels and forecasts are in the network's own units."""
 
     real: Window
@@ -40,14 +40,16 @@ class Learner(ABC):
     @abstractmethod
     def from_window(self, labels: Tensor) -> Tensor: ...
 
-    def mixer(self, augmenter: Augmenter, window: Window, generator: Generator | None) -> Mixer:
-        return Mixer(augmenter, window, generator)
+    def mixer(
+        self, augmenter: Augmenter, window: Window, generator: Generator | None
+    ) -> LayerAugmenter:
+        return LayerAugmenter(augmenter, window, generator)
 
     def weighted(self, squared: Tensor) -> Tensor:
         """Weight each cell of a forecast's distance as the loss weights it."""
         return squared
 
-    def follow(self, mixer: Mixer, labels: Tensor) -> Tensor:
+    def follow(self, mixer: LayerAugmenter, labels: Tensor) -> Tensor:
         """Move labels as the last forward pass moved a hidden layer."""
         return mixer.follow(labels)
 
@@ -63,12 +65,14 @@ class Pass(NamedTuple):
     weight: Tensor | float
 
 
-def objective(plan: Plan, learner: Learner, generator: Generator | None) -> tuple[Tensor, Pass]:
+def objective(
+    plan: Plan, adapter: NetworkAdapter, generator: Generator | None
+) -> tuple[Tensor, Pass]:
     """Return the loss, and the pass that was scored against the labels."""
     consistency, activations = plan.consistency, []
     watched = None
     if consistency and consistency.on != OUTPUT:
-        watched = _pick(learner.sites([consistency.on]), generator)
+        watched = _pick(adapter.sites([consistency.on]), generator)
 
     def keep(values: Tensor) -> Tensor:
         activations.append(values)
@@ -76,14 +80,14 @@ def objective(plan: Plan, learner: Learner, generator: Generator | None) -> tupl
 
     def run(stage: Plan, start: Window) -> Pass:
         with watched.changed(keep) if watched else nullcontext():
-            return _forward(stage, learner, start, generator)
+            return _forward(stage, adapter, start, generator)
 
     # Both passes get the same dropout, or the distance between them would be mostly its noise.
-    device = learner.real.target.device
+    device = adapter.real.target.device
     devices = [] if device.type == "cpu" else [device]
     with torch.random.fork_rng(devices, consistency is not None, device_type=device.type):
-        first = run(plan, learner.real)
-    loss = first.weight * learner.loss(first.output, first.labels)
+        first = run(plan, adapter.real)
+    loss = first.weight * adapter.loss(first.output, first.labels)
     if consistency is None or plan.second_pass is None:
         return loss, first
     start = first.window
@@ -96,11 +100,11 @@ def objective(plan: Plan, learner: Learner, generator: Generator | None) -> tupl
             expected = over_rows(second.transform, expected)
         distance = (found - expected).square().mean()
     else:
-        pairs = zip(learner.forecasts(first.output), learner.forecasts(second.output), strict=True)
+        pairs = zip(adapter.forecasts(first.output), adapter.forecasts(second.output), strict=True)
         squared = [
             (found - second.move(real).reshape(real.shape)).square() for real, found in pairs
         ]
-        distance = learner.weighted(torch.stack(squared)).mean()
+        distance = adapter.weighted(torch.stack(squared)).mean()
     return loss + consistency.weight * second.weight * distance, first
 
 
@@ -119,26 +123,28 @@ def _mean_weight(loss_weight: Tensor | None) -> Tensor | float:
     return 1.0 if loss_weight is None else loss_weight.mean()
 
 
-def _forward(plan: Plan, learner: Learner, start: Window, generator: Generator | None) -> Pass:
+def _forward(
+    plan: Plan, adapter: NetworkAdapter, start: Window, generator: Generator | None
+) -> Pass:
     on_input = plan.on_input
-    site = _pick(learner.sites(plan.hidden.places), generator) if plan.hidden else None
+    site = _pick(adapter.sites(plan.hidden.places), generator) if plan.hidden else None
     if plan.hidden and site is None:
         on_input += plan.hidden
     window, transform = augmented(on_input, start, generator)
-    mixer = learner.mixer(plan.hidden, window, generator) if plan.hidden and site else None
+    mixer = adapter.mixer(plan.hidden, window, generator) if plan.hidden and site else None
     with site.mixed(mixer) if site and mixer else nullcontext():
-        output, labels = learner.forward(window)
+        output, labels = adapter.forward(window)
     follows = mixer if mixer and mixer.augmenter.moves_labels else None
     if follows:
         # From the window, where labels with no weight have been filled in.
-        labels = learner.follow(follows, learner.from_window(window.labels))
+        labels = adapter.follow(follows, adapter.from_window(window.labels))
 
     def move(forecast: Tensor) -> Tensor:
         if window.target is not start.target:
             with full_precision(forecast):
-                moved = transform(start.with_labels(learner.to_window(forecast)))
-            forecast = learner.from_window(moved.labels)
-        return learner.follow(follows, forecast) if follows else forecast
+                moved = transform(start.with_labels(adapter.to_window(forecast)))
+            forecast = adapter.from_window(moved.labels)
+        return adapter.follow(follows, forecast) if follows else forecast
 
     weight = _mean_weight(window.loss_weight) * _mean_weight(mixer.loss_weight if mixer else None)
     return Pass(window, output, labels, transform, move, weight)

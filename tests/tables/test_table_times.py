@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from darts_cz.cli.table import TableError
+from darts_cz.tables import TableError
 
 
 def lines(times, header="date"):

@@ -13,12 +13,12 @@ from darts.models.forecasting.torch_forecasting_model import TorchForecastingMod
 from numpy.typing import DTypeLike
 
 from darts_cz.augmenters import Augmenter
+from darts_cz.darts_adapter.likelihoods import is_bounded
+from darts_cz.darts_adapter.spec import ModelSpec
 from darts_cz.evaluation.data import Data, Split
 from darts_cz.evaluation.naive import seasonal_naive
 from darts_cz.evaluation.scaling import Scaling, with_scaled_statics
 from darts_cz.evaluation.scoring import Forecasts, Score, Scorer
-from darts_cz.training.likelihoods import is_bounded
-from darts_cz.training.recipe import Recipe
 
 VALIDATION_SHARE = 0.2
 # Bounds on the cells in one batch of predictions, and in the forecasts held at once.
@@ -27,7 +27,7 @@ HELD_CELLS = 2**24
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Backtest:
     """Holds the series that are long enough to train on; `scored` indexes those also tested.
 
     Attributes
@@ -40,7 +40,7 @@ class Experiment:
         Why each series that is not scored was left out, by name.
     """
 
-    recipe: Recipe
+    spec: ModelSpec
     real: Data
     scaled: Data
     fit_arguments: dict[str, Any]
@@ -69,7 +69,7 @@ class Experiment:
         num_samples: int = 200,
         fit_kwargs: dict[str, Any] | None = None,
     ) -> Self:
-        recipe = Recipe.of(model)
+        spec = ModelSpec.of(model)
         horizon = model.output_chunk_length if horizon is None else horizon
         check_counts(horizon=horizon, stride=stride, num_samples=num_samples)
         for argument in data.covariates:
@@ -79,7 +79,7 @@ class Experiment:
             if name.endswith(("series", "covariates", "sample_weight", "trainer")):
                 raise ValueError(f"fit_kwargs cannot hold {name}: each fit gets its own from here.")
         window, shift = model.min_train_series_length, model.output_chunk_shift
-        held_out = model.output_chunk_length + shift if recipe.needs_validation else 0
+        held_out = model.output_chunk_length + shift if spec.needs_validation else 0
         cuts = data.lengths_before(split)
         skipped = dict(_too_short(data, cuts, window + held_out, horizon + shift))
         if len(skipped) == len(cuts):
@@ -97,7 +97,7 @@ class Experiment:
         scaling = Scaling.fit(data.head(cuts), scaler, is_bounded(model.likelihood), dtype)
         scaled = scaling.apply(data)
         return cls(
-            recipe=recipe,
+            spec=spec,
             real=data,
             scaled=scaled,
             fit_arguments=(fit_kwargs or {}) | _fit_arguments(scaled.head(cuts), window, held_out),
@@ -114,7 +114,7 @@ class Experiment:
 
     @property
     def uses_gpu(self) -> bool:
-        return self.recipe.uses_gpu
+        return self.spec.uses_gpu
 
     @property
     def trains_on_a_test_period(self) -> bool:
@@ -133,7 +133,7 @@ class Experiment:
         arguments = dict(self.fit_arguments)
         # Darts pops keys from the dict that it is given.
         arguments["dataloader_kwargs"] = dict(arguments.get("dataloader_kwargs") or {})
-        return self.recipe.build(augmenter, seed).fit(**arguments)
+        return self.spec.build(augmenter, seed).fit(**arguments)
 
     def run_naive(self, season: int, like: Score | None = None) -> Score:
         """Score the seasonal-naive forecast from a fit's origins, or else from every origin."""

@@ -15,16 +15,16 @@ from pytorch_lightning.strategies import DDPStrategy
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.augmenters.base import watch_catalogue
+from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.batches import BatchSource, RangedDataModule, check_validation_set
+from darts_cz.darts_adapter.conversion import as_drop_in, as_plain
+from darts_cz.darts_adapter.likelihoods import check_likelihood
+from darts_cz.darts_adapter.orbit import averaging
+from darts_cz.darts_adapter.sites import check_has_layers, sites_of
+from darts_cz.darts_adapter.step import Step, attach, detach
 from darts_cz.files import write_atomically
-from darts_cz.steps.hooks import find_sites
-from darts_cz.steps.plan import Plan
-from darts_cz.training.conversion import as_drop_in, as_plain
-from darts_cz.training.data import BatchSource, RangedDataModule, check_validation_set
-from darts_cz.training.feed import Feed
-from darts_cz.training.likelihoods import check_likelihood
-from darts_cz.training.orbit import averaging
-from darts_cz.training.sites import check_has_layers, sites_of
-from darts_cz.training.step import Step, attach, detach
+from darts_cz.training.hooks import find_sites
+from darts_cz.training.plan import Plan
 
 if TYPE_CHECKING:
     from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel as DartsModel
@@ -128,19 +128,19 @@ class AugmentMixin(DartsModel):
         source = BatchSource(train_dataset, collate)
         shift = self._label_shift(train_dataset)
         augmenter = self.augment or NoAugmentation()
-        feed = Feed.of(augmenter, source, shift, self.likelihood, val_dataset)
+        augmenting = BatchAugmenter.of(augmenter, source, shift, self.likelihood, val_dataset)
         # Set before Darts saves the model that its checkpoints resume from.
-        self.chosen_augment = str(feed.augmenter)
-        self._covariate_names = feed.layout.covariate_names
+        self.chosen_augment = str(augmenting.augmenter)
+        self._covariate_names = augmenting.layout.covariate_names
         if self.load_ckpt_path is None or self._augment_seed is None:
             # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.
             self._augment_seed = torch.initial_seed()
         params = super()._setup_for_train(train_dataset, val_dataset, **kwargs)
-        plan, module = Plan.of(feed.augmenter), params["model"]
+        plan, module = Plan.of(augmenting.augmenter), params["model"]
         sites = sites_of(self, module) if plan.layers else ({}, {})
         find_sites(sorted(plan.layers), *sites)
         params["datamodule"] = RangedDataModule.replacing(params["datamodule"], source)
-        attach(Step(feed, plan, self._augment_seed, sites), module, params["trainer"])
+        attach(Step(augmenting, plan, self._augment_seed, sites), module, params["trainer"])
         return params
 
     def _train(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 
-from darts_cz.cli.table import Layout, TableError, model, read_table
+from darts_cz.tables import Layout, TableError, model, read_table
 
 MONTHS = pd.date_range("2020-01-01", periods=4, freq="MS")
 VALUES = [1200.5, 1300.0, 900.25, 1100.0]
@@ -116,5 +116,5 @@ def test_limit_applies_to_the_unpacked_size(read, monkeypatch):
 
 
 def test_reader_does_not_import_torch():
-    check = "import sys, darts_cz.cli.table; assert not {'torch', 'darts'} & set(sys.modules)"
+    check = "import sys, darts_cz.tables; assert not {'torch', 'darts'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

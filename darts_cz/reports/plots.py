@@ -9,7 +9,7 @@ from matplotlib import dates, ticker
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from darts_cz.evaluation.experiment import Experiment
+from darts_cz.evaluation.backtest import Backtest
 
 VERDICT_COLOURS = {"better": "#1b7837", "worse": "#b2182b", "unclear": "#555555"}
 LINE_COLOURS = ("#e08214", "#2166ac", "#1b7837")
@@ -56,13 +56,13 @@ def ratios(table: pd.DataFrame) -> NotebookFigure:
     return figure
 
 
-def forecasts(experiment: Experiment, starts: NDArray, lines: dict[str, NDArray]) -> NotebookFigure:
+def forecasts(backtest: Backtest, starts: NDArray, lines: dict[str, NDArray]) -> NotebookFigure:
     """Draw each candidate's `(units, steps)` forecasts, from each series' step in `starts`."""
     units = len(lines["none"])
     figure = new_figure(0.6 + 2.4 * units)
     for unit, axes in enumerate(figure.subplots(units, squeeze=False)[:, 0]):
-        row, component = divmod(unit, experiment.real.series[0].width)
-        series = experiment.real.series[experiment.scored[row]]
+        row, component = divmod(unit, backtest.real.series[0].width)
+        series = backtest.real.series[backtest.scored[row]]
         times, start = series.time_index, starts[row]
         end = min(len(series), start + LONGEST_PLOT)
         shown = slice(max(0, start - (end - start)), end)
@@ -71,7 +71,7 @@ def forecasts(experiment: Experiment, starts: NDArray, lines: dict[str, NDArray]
             line = values[unit, : end - start]
             axes.plot(times[start : start + len(line)], line, color=colour, label=_short(name))
         axes.axvline(times[start], color="grey", linestyle=":")
-        title = f"{experiment.real.names[experiment.scored[row]]}: {series.components[component]}"
+        title = f"{backtest.real.names[backtest.scored[row]]}: {series.components[component]}"
         axes.set_title(_short(title.removeprefix("series: "), 80), loc="left", parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
         if series.has_datetime_index:

@@ -11,19 +11,19 @@ import torch
 from torch import Tensor
 
 from darts_cz.augmenters import NoAugmentation
-from darts_cz.steps.hooks import Site
-from darts_cz.steps.objective import augmented, objective
-from darts_cz.steps.plan import Plan
-from darts_cz.training.data import RangedBatch
-from darts_cz.training.feed import Feed
-from darts_cz.training.learner import DartsLearner
+from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.batches import RangedBatch
+from darts_cz.darts_adapter.network import DartsNetwork
+from darts_cz.training.hooks import Site
+from darts_cz.training.objective import augmented, objective
+from darts_cz.training.plan import Plan
 
 CHOSEN_IMPLEMENTATION = {"fused", "foreach", "capturable", "differentiable"}
 
 
 @dataclass(frozen=True)
 class Step:
-    feed: Feed
+    augmenting: BatchAugmenter
     plan: Plan
     seed: int
     sites: tuple[dict[str, Site], dict[str, Site]]
@@ -35,14 +35,16 @@ class Step:
         darts_step = type(module).training_step
         if isinstance(self.plan.on_input, NoAugmentation):
             return darts_step(module, batch, batch_idx)
-        real = self.feed.layout.window(batch)
+        real = self.augmenting.layout.window(batch)
         moved, _ = augmented(self.plan.on_input, real, self._generator(module, batch_idx))
-        loss = darts_step(module, self.feed.changed(batch, real, moved), batch_idx)
+        loss = darts_step(module, self.augmenting.changed(batch, real, moved), batch_idx)
         return loss if moved.loss_weight is None else loss * moved.loss_weight.mean()
 
     def _own_step(self, module: Any, batch: RangedBatch, generator: torch.Generator) -> Tensor:
-        learner = DartsLearner(module, self.feed, batch, self.feed.layout.window(batch), self.sites)
-        loss, scored = objective(self.plan, learner, generator)
+        adapter = DartsNetwork(
+            module, self.augmenting, batch, self.augmenting.layout.window(batch), self.sites
+        )
+        loss, scored = objective(self.plan, adapter, generator)
         module.log("train_loss", loss, batch_size=len(scored.labels), prog_bar=True, sync_dist=True)
         module._update_metrics(scored.output, scored.labels, module.train_metrics)
         return loss

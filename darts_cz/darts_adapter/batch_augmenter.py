@@ -8,18 +8,18 @@ from darts.utils.data.torch_datasets.utils import TorchTrainingBatch
 
 from darts_cz.augmenters import Augmenter, Auto, Window
 from darts_cz.augmenters.profile import Profile
+from darts_cz.darts_adapter.batches import BatchSource, RangedBatch
+from darts_cz.darts_adapter.likelihoods import is_bounded
+from darts_cz.darts_adapter.windows import WindowLayout, changed_batch
 from darts_cz.functional.spectrum import full_precision
-from darts_cz.training.data import BatchSource, RangedBatch
-from darts_cz.training.likelihoods import is_bounded
-from darts_cz.training.windows import Layout, changed_batch
 
 
 @dataclass(frozen=True)
-class Feed:
+class BatchAugmenter:
     """What one fit needs to augment each of its batches."""
 
     augmenter: Augmenter
-    layout: Layout
+    layout: WindowLayout
     profile: Profile | None
 
     @classmethod
@@ -30,7 +30,7 @@ class Feed:
         shift: int,
         likelihood: Any = None,
         val_dataset: TorchTrainingDataset | None = None,
-    ) -> "Feed":
+    ) -> "BatchAugmenter":
         names = source.covariate_names()
         for part in augmenter.walk():
             if unknown := [name for name in part.exempt if name not in names]:
@@ -38,7 +38,7 @@ class Feed:
                     f"{part.name} exempts {unknown[0]!r}, which is not a covariate. "
                     f"The covariates are: {', '.join(names) or 'none'}."
                 )
-        layout = Layout(shift, names, likelihood is not None, source.may_hold_nan)
+        layout = WindowLayout(shift, names, likelihood is not None, source.may_hold_nan)
         if likelihood is None and not any(isinstance(part, Auto) for part in augmenter.walk()):
             return cls(augmenter, layout, None)
         later = source.sample_of(val_dataset)

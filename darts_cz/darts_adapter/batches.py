@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from darts_cz.training.cutting import DARTS_DATASETS, Reader, batch_reader, is_padded
-from darts_cz.training.ranges import checked_values, low_and_span, rows_within, series_ranges
+from darts_cz.darts_adapter.ranges import checked_values, low_and_span, rows_within, series_ranges
+from darts_cz.darts_adapter.slicing import DARTS_DATASETS, Reader, batch_reader, is_padded
 
 DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
 MAX_SAMPLED_ROWS = 1024

@@ -17,7 +17,7 @@ from darts_cz.functional.spectrum import full_precision
 LATENT = "latent"
 
 
-class Mixer:
+class LayerAugmenter:
     """Draws a map over rows from a layer's activations and the labels, and applies it.
 
     Parameters
@@ -97,7 +97,7 @@ class Site:
     layer: nn.Module
     on_input: bool = False
     batch_dim: int = 0
-    bypass: Callable[[Mixer], list[RemovableHandle]] | None = None
+    bypass: Callable[[LayerAugmenter], list[RemovableHandle]] | None = None
 
     @contextmanager
     def changed(self, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
@@ -123,7 +123,7 @@ class Site:
             )
 
     @contextmanager
-    def mixed(self, mixer: Mixer) -> Iterator[None]:
+    def mixed(self, mixer: LayerAugmenter) -> Iterator[None]:
         with self.changed(mixer.mix), ExitStack() as hooks:
             for handle in self.bypass(mixer) if self.bypass else ():
                 hooks.enter_context(handle)

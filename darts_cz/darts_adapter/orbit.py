@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from darts_cz.augmenters import Orbit
-from darts_cz.training.data import RangedBatch
-from darts_cz.training.windows import Layout, changed_batch
+from darts_cz.darts_adapter.batches import RangedBatch
+from darts_cz.darts_adapter.windows import WindowLayout, changed_batch
 
 
 @contextmanager
@@ -30,7 +30,9 @@ def _forecast(
     ranged = _as_ranged(batch, max(n, module.output_chunk_length))
     low, span = ranged.target_range()
     length = batch.past_target.shape[1]
-    real = Layout(length + module.output_chunk_shift, covariate_names, False, True).window(ranged)
+    real = WindowLayout(length + module.output_chunk_shift, covariate_names, False, True).window(
+        ranged
+    )
     # One row's draws serve all, so that a forecast does not depend on what shares its batch.
     one_row = real._replace(target=real.target[:1], covariates=None)
     generator = torch.Generator().manual_seed(0)

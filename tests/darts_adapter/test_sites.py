@@ -10,10 +10,10 @@ from support import SIZES, as_series, drop_in, seasonal, weights
 
 from darts_cz import Mixup, Window, parse
 from darts_cz.augmenters import draws
-from darts_cz.steps.hooks import Mixer
-from darts_cz.training.data import BatchSource
-from darts_cz.training.learner import DartsLearner
-from darts_cz.training.sites import sites_of
+from darts_cz.darts_adapter.batches import BatchSource
+from darts_cz.darts_adapter.network import DartsNetwork
+from darts_cz.darts_adapter.sites import sites_of
+from darts_cz.training.hooks import LayerAugmenter
 
 LINEAR = ["DLinearModel", "NLinearModel"]
 DEEP = [name for name in SIZES if name not in LINEAR]
@@ -50,7 +50,7 @@ def test_nothing_bypasses_a_site(name, options):
     sites = sites_of(model, module)[0]
     assert sites
     for site in sites.values():
-        with site.mixed(Mixer(Swap(), window, None)):
+        with site.mixed(LayerAugmenter(Swap(), window, None)):
             found = module(batch.to_module_input()).prediction
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
@@ -130,7 +130,7 @@ def test_refusals():
 
 def labels_in_the_loss(model, series):
     with mock.patch.object(
-        DartsLearner, "loss", autospec=True, side_effect=DartsLearner.loss
+        DartsNetwork, "loss", autospec=True, side_effect=DartsNetwork.loss
     ) as loss:
         model.fit(series)
     return torch.cat([call.args[2] for call in loss.call_args_list])

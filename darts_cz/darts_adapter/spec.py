@@ -10,7 +10,7 @@ from darts.models.forecasting.torch_forecasting_model import TorchForecastingMod
 from pytorch_lightning import callbacks
 
 from darts_cz.augmenters import Augmenter
-from darts_cz.training.mixin import AugmentMixin
+from darts_cz.darts_adapter.mixin import AugmentMixin
 
 OWN_TO_A_MODEL = {
     "augment",
@@ -41,14 +41,14 @@ REPORTING_CALLBACKS = (
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     """A model's class, and the settings that decide what it learns."""
 
     model_class: type
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, model: TorchForecastingModel) -> "Recipe":
+    def of(cls, model: TorchForecastingModel) -> "ModelSpec":
         if not isinstance(model, TorchForecastingModel) or not model._requires_training:
             raise ValueError(
                 "model must be a Darts torch model that trains, such as "
@@ -68,14 +68,14 @@ class Recipe:
             # Logging the loss is a fifth of a small model's step, so skip it if nothing reads it.
             "barebones": not kept and settings.get("lr_scheduler_cls") is None,
         }
-        recipe = cls(type(model), copy.deepcopy(settings))
+        spec = cls(type(model), copy.deepcopy(settings))
         try:
-            recipe.build(None, seed=0)
+            spec.build(None, seed=0)
         except TypeError as error:
             raise ValueError(
                 f"Cannot copy the model: its __init__ must pass **kwargs on to Darts. {error}"
             ) from error
-        return recipe
+        return spec
 
     @property
     def needs_validation(self) -> bool:

@@ -7,12 +7,12 @@ from darts.utils.data.torch_datasets.utils import TorchTrainingBatch
 from torch import Tensor
 
 from darts_cz.augmenters.window import Window
+from darts_cz.darts_adapter.batches import RangedBatch
 from darts_cz.functional.temporal import fill_invalid
-from darts_cz.training.data import RangedBatch
 
 
 @dataclass(frozen=True)
-class Layout:
+class WindowLayout:
     """What is the same for every batch of one fit.
 
     Attributes

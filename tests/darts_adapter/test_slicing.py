@@ -10,7 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import drop_in, seasonal, weights
 
-from darts_cz.training.cutting import batch_reader
+from darts_cz.darts_adapter.slicing import batch_reader
 
 
 def assert_cuts_as_darts_does(make):

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from darts_cz.cli.table import TableError
+from darts_cz.tables import TableError
 
 
 def monthly(*cells, header="y"):

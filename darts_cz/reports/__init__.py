@@ -1,0 +1,1 @@
+"""Plots and pages. They draw plain tables and arrays, and train nothing."""

@@ -1,1 +1,0 @@
-"""The augmented training step for any network, free of Darts."""
