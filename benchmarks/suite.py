@@ -16,7 +16,6 @@ from suite_series import Case, fresh_cases, suite_cases
 from darts_cz import NBEATSModel, RNNModel, TCNModel, parse
 from darts_cz.augmenters import standalone
 from darts_cz.evaluation.backtest import Backtest
-from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.runner import Failure, Fit, Runner
 
 STEPS = 1000
@@ -53,7 +52,7 @@ def backtest(case: Case, model: str) -> Backtest:
     windows = int(SPLIT * len(case.series)) - case.input_length - case.horizon + 1
     epochs = math.ceil(STEPS / math.ceil(windows / BATCH))
     built = MODELS[model](case.input_length, case.horizon, n_epochs=epochs, batch_size=BATCH)
-    return Backtest.of(built, Data.of(case.series), SPLIT, horizon=case.horizon)
+    return Backtest.of(built, case.series, SPLIT, horizon=case.horizon)
 
 
 def measure(options: argparse.Namespace) -> pd.DataFrame:

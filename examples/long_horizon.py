@@ -1,15 +1,12 @@
 """Table 4 of the comfort-zone paper, with DLinear, FrAug and TPS beside it."""
 
-import copy
 from argparse import Namespace
-from dataclasses import replace
+from collections import defaultdict
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from darts import TimeSeries
-from pytorch_lightning import Callback
 from reproduction import report
 from reproduction.files import locate, read_numbers
 from reproduction.options import parse_options
@@ -18,9 +15,7 @@ from reproduction.schedule import for_steps
 from sklearn.preprocessing import StandardScaler
 from torch import nn
 
-from darts_cz import Augmenter, DLinearModel, NBEATSModel
-from darts_cz.evaluation.backtest import Backtest
-from darts_cz.evaluation.data import Data
+from darts_cz import Backtest, DLinearModel, Fitted, NBEATSModel
 
 # The file, the three horizons, and each model's input length.
 DATASETS = {
@@ -31,7 +26,6 @@ DATASETS = {
 }
 ETT_ENDS = (34_560, 46_080, 57_600)
 CHECKS = 10
-ORIGINS_AT_ONCE = 1024
 PRESETS = {
     "default": {
         "datasets": ["ili", "exchange"],
@@ -57,44 +51,22 @@ PRESETS = {
 }
 
 
-class KeepBest(Callback):
-    """Ends a fit on the weights with the lowest validation loss."""
-
-    def __init__(self) -> None:
-        self.loss, self.weights = np.inf, None
-
-    def on_validation_end(self, trainer: Any, module: nn.Module) -> None:
-        loss = float(trainer.callback_metrics["val_loss"])
-        if loss < self.loss and not trainer.sanity_checking:
-            self.loss, self.weights = loss, copy.deepcopy(module.state_dict())
-
-    def on_train_end(self, trainer: Any, module: Any) -> None:
-        module.load_state_dict(self.weights or module.state_dict())
-        module.validation_loss = self.loss
-
-
-class LongForecasting(Backtest):
-    """Scores by MSE and MAE, a run of origins at a time, as all of them would take gigabytes."""
-
-    def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        model, by_part = self.fit(augmenter, seed), []
-        count, end = len(self.cuts), len(self.real.series[0])
-        for first in range(self.cuts[0], end - self.horizon + 1, ORIGINS_AT_ONCE):
-            last = min(end, first + ORIGINS_AT_ONCE + self.horizon - 1)
-            part = replace(self, cuts=[first] * count, scaled=self.scaled.head([last] * count))
-            errors = (f.values[..., 0] - f.actual(one) for one, f in part.forecasts(model, seed))
-            both = [[np.square(e).mean(axis=(1, 2)), np.abs(e).mean(axis=(1, 2))] for e in errors]
-            by_part.append(np.mean(both, axis=0))
-        squared, absolute = np.hstack(by_part)
-        return SimpleNamespace(
-            validation=model.model.validation_loss,
-            losses=squared[None],
-            mse=squared.mean(),
-            mae=absolute.mean(),
-        )
+def errors(backtest: Backtest, fit: Fitted) -> SimpleNamespace:
+    """The MSE and MAE over all channels and origins."""
+    by_series = defaultdict(list)
+    for run in backtest.forecasts(fit):
+        error = run.point - run.actual
+        by_series[run.series].append([np.square(error).mean((1, 2)), np.abs(error).mean((1, 2))])
+    squared, absolute = np.mean([np.hstack(runs) for runs in by_series.values()], axis=0)
+    return SimpleNamespace(
+        validation=fit.validation_loss,
+        losses=squared[None],
+        mse=squared.mean(),
+        mae=absolute.mean(),
+    )
 
 
-def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int) -> LongForecasting:
+def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int) -> Backtest:
     file, _, lengths = DATASETS[dataset]
     # By row, as Weather's dates are irregular.
     values = read_numbers(locate(f"long_horizon/{file}", options.data_dir)).to_numpy()
@@ -102,7 +74,7 @@ def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int)
     ends = ETT_ENDS if dataset == "ettm2" else (int(0.7 * rows), rows - int(0.2 * rows), rows)
     values = StandardScaler().fit(values[: ends[0]]).transform(values[: ends[2]]).astype(np.float32)
     checks = {"val_check_interval": -(-options.steps // CHECKS), "check_val_every_n_epoch": None}
-    settings = for_steps(options.steps, 1e-3, callbacks=[KeepBest()], **checks)
+    settings = for_steps(options.steps, 1e-3, **checks)
     if model == "dlinear":
         series = [TimeSeries.from_values(values)]
         built = DLinearModel(length, horizon, shared_weights=True, **settings)
@@ -115,12 +87,15 @@ def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int)
         built = NBEATSModel(
             length, horizon, batch_size=256, loss_fn=nn.L1Loss(), **size, **settings
         )
-    backtest = LongForecasting.of(built, Data.of(series), ends[1], scaler=False)
-    parts = {
-        "series": [one[: ends[0]] for one in series],
-        "val_series": [one[ends[0] - length : ends[1]] for one in series],
-    }
-    return replace(backtest, fit_arguments=parts)
+    return Backtest.of(
+        built,
+        series,
+        ends[1],
+        validation_split=ends[0],
+        keep_best=True,
+        scaler=False,
+        measure=errors,
+    )
 
 
 def methods(options: Namespace, model: str) -> dict[str, list[str]]:

@@ -17,9 +17,7 @@ from reproduction.schedule import for_steps
 from reproduction.uci import read_electricity, read_traffic
 from torch import nn
 
-from darts_cz import Augmenter, NBEATSModel
-from darts_cz.evaluation.backtest import Backtest
-from darts_cz.evaluation.data import Data
+from darts_cz import Backtest, Fitted, NBEATSModel
 
 # The file, its reader, and each split's last training hour.
 DATASETS = {
@@ -65,13 +63,10 @@ PRESETS = {
 }
 
 
-class Member(Backtest):
-    """Keeps its `(hours, series)` forecast, in place of a score."""
-
-    def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        pairs = self.forecasts(self.fit(augmenter, seed), seed)
-        by_series = [forecasts.values.ravel() for _, forecasts in pairs]
-        return SimpleNamespace(forecast=np.stack(by_series, axis=1, dtype=np.float32))
+def forecast(backtest: Backtest, fit: Fitted) -> SimpleNamespace:
+    """A member's `(hours, series)` forecast."""
+    values = np.concatenate([run.values.ravel() for run in backtest.forecasts(fit)], dtype="f4")
+    return SimpleNamespace(forecast=values.reshape(-1, TESTED).T)
 
 
 @cache
@@ -104,13 +99,14 @@ def hours_trained_on(lookback: int) -> int:
 
 def member(
     options: Namespace, dataset: str, split: str, model: str, lookback: int, loss: str
-) -> Member:
+) -> Backtest:
     values = hours(dataset, split, options.data_dir)[-(hours_trained_on(lookback) + TESTED) :]
     # Both are the absolute error times a weight. It comes from the real values, so that an
     # augmented label near zero cannot swamp a batch.
     naive_error = np.abs(values[DAY:-TESTED] - values[: -TESTED - DAY]).mean(axis=0)
     divisor = np.abs(values) if loss == "mape" else np.broadcast_to(naive_error, values.shape)
-    weights = np.divide(1, divisor, out=np.zeros_like(values), where=divisor > 0)
+    # Not quite zero, which would mark a true zero as a value that is not to be read.
+    weights = np.divide(1, divisor, out=np.full_like(values, 1e-30), where=divisor > 0)
     generic, *trend_and_season = options.widths
     if model == "generic":
         size = {"num_stacks": options.blocks, "layer_widths": generic}
@@ -126,11 +122,15 @@ def member(
         **size,
         **for_steps(options.steps, 1e-3, gradient_clip_val=1.0),
     )
-    data = Data.of(
+    return Backtest.of(
+        built,
         list(map(TimeSeries.from_values, values.T)),
+        -TESTED,
         sample_weight=None if loss == "smape" else list(map(TimeSeries.from_values, weights.T)),
+        stride=DAY,
+        scaler=False,
+        measure=forecast,
     )
-    return Member.of(built, data, -TESTED, stride=DAY, scaler=False)
 
 
 def planned(options: Namespace) -> pd.DataFrame:

@@ -12,9 +12,7 @@ from reproduction.files import locate
 from reproduction.options import parse_options
 from reproduction.running import ABLATION, announce, cz_grid, grid, run_fits, run_script
 
-from darts_cz import Augmenter, NBEATSModel, RNNModel, TCNModel, TransformerModel
-from darts_cz.evaluation.backtest import Backtest
-from darts_cz.evaluation.data import Data
+from darts_cz import Backtest, Fitted, NBEATSModel, RNNModel, TCNModel, TransformerModel
 from darts_cz.reports.plots import new_figure
 
 # The file, the last training date, the input length and the horizon (Table 6).
@@ -56,17 +54,13 @@ PRESETS = {
 CELL = ["dataset", "model", "scaling"]
 
 
-class Forecasting(Backtest):
-    """Keeps every forecast beside its actual values, in place of a score."""
-
-    def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
-        [(series, forecasts)] = self.forecasts(self.fit(augmenter, seed), seed)
-        return SimpleNamespace(
-            actual=forecasts.actual(series)[..., 0], predicted=forecasts.values[..., 0, 0]
-        )
+def forecasts(backtest: Backtest, fit: Fitted) -> SimpleNamespace:
+    """Every forecast, beside its actual values."""
+    pairs = np.hstack([[run.actual, run.point] for run in backtest.forecasts(fit)])[..., 0]
+    return SimpleNamespace(actual=pairs[0], predicted=pairs[1])
 
 
-def forecasting(options: Namespace, dataset: str, model: str, scaling: str) -> Forecasting:
+def forecasting(options: Namespace, dataset: str, model: str, scaling: str) -> Backtest:
     file, last_trained, length, horizon = DATASETS[dataset]
     table = pd.read_csv(locate(file, options.data_dir))
     dates = pd.to_datetime(table.select_dtypes(exclude="number").iloc[:, 0])
@@ -75,7 +69,9 @@ def forecasting(options: Namespace, dataset: str, model: str, scaling: str) -> F
     series = TimeSeries.from_values((values - values.min()) / np.ptp(values))
     built = MODELS[model](length, horizon, n_epochs=options.epochs)
     split = int((dates <= last_trained).sum())
-    return Forecasting.of(built, Data.of(series), split, horizon=horizon, scaler=scaling == "train")
+    return Backtest.of(
+        built, series, split, horizon=horizon, scaler=scaling == "train", measure=forecasts
+    )
 
 
 def planned(options: Namespace) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import copy
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from darts_cz import Augmenter, augmented_loss
+from darts_cz.evaluation.runner import Group, Member
 
 # The file, and how many of its last columns are targets.
 DATASETS = {
@@ -60,6 +62,12 @@ class Regression:
     layers: int
     epochs: int
     uses_gpu: bool
+
+    def groups(self, members: Sequence[Member]) -> list[Group]:
+        return [Group([member], seconds=self.epochs * len(self.table) / 1e4) for member in members]
+
+    def results(self, members: Sequence[Member]) -> list[SimpleNamespace]:
+        return [self.run(*member) for member in members]
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
         rows = np.random.default_rng(seed).permutation(self.table)

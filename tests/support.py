@@ -85,7 +85,7 @@ def weights(model):
 
 @contextmanager
 def recording(step="training_step"):
-    """Collect the batches that reach Darts' own step."""
+    """Collect the batches that reach Darts' own step, as those of a stack do not."""
     batches, original = [], getattr(PLForecastingModule, step)
 
     def record(self, batch, batch_idx):
@@ -93,6 +93,16 @@ def recording(step="training_step"):
         return original(self, batch, batch_idx)
 
     with mock.patch.object(PLForecastingModule, step, record):
+        yield batches
+
+
+@contextmanager
+def recording_fits(step="training_step"):
+    """As `recording`, with the fits of `compare` and `tune` run one by one."""
+    with (
+        mock.patch("darts_cz.evaluation.backtest.stacks_with", return_value=False),
+        recording(step) as batches,
+    ):
         yield batches
 
 

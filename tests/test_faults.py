@@ -16,7 +16,7 @@ import psutil
 import pytest
 import torch
 from click.testing import CliRunner
-from support import drop_in, recording, seasonal, weights
+from support import drop_in, recording_fits, seasonal, weights
 
 import darts_cz
 from darts_cz.cli import main
@@ -117,7 +117,10 @@ def test_a_full_disk_keeps_the_earlier_file_and_prints_the_forecast(files):
 
 def test_a_read_only_folder_is_refused_before_training(files):
     # Patched, since the superuser can write anywhere.
-    with mock.patch("os.access", lambda path, _: not Path(path).is_dir()), recording() as batches:
+    with (
+        mock.patch("os.access", lambda path, _: not Path(path).is_dir()),
+        recording_fits() as batches,
+    ):
         result = CliRunner().invoke(main, FORECAST)
     assert result.exit_code == 2 and "is read-only" in result.stderr and not batches
 
@@ -126,7 +129,7 @@ def test_a_read_only_cache_is_refused_before_training():
     denied = PermissionError(errno.EACCES, "Permission denied")
     with (
         mock.patch("tempfile.TemporaryFile", side_effect=denied),
-        recording() as batches,
+        recording_fits() as batches,
         pytest.raises(OSError, match="Cannot write to the cache folder cache: Permission denied"),
     ):
         tune(cache="cache", n_jobs=1)

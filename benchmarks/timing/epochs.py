@@ -11,7 +11,7 @@ from pytorch_lightning import Callback
 from tqdm.auto import tqdm
 
 from darts_cz.augmenters import parse, standalone
-from darts_cz.evaluation.runner import quiet
+from darts_cz.darts_adapter.quiet import quiet
 from timing.clock import PLAIN, generated, model_of
 
 AUGMENTERS = [*(known.name for known in standalone()), "cz(where=latent)", "consistency(cz)"]

@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 import pandas as pd
 
-from darts_cz.evaluation.runner import quiet
+from darts_cz.darts_adapter.quiet import quiet
 from timing.clock import PLAIN, generated, model_of
 
 # The series' count, length and channels, before and after.

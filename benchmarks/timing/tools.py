@@ -17,7 +17,7 @@ from darts.metrics import rmse
 from joblib.externals.loky import get_reusable_executor
 
 import darts_cz
-from darts_cz.evaluation.runner import quiet
+from darts_cz.darts_adapter.quiet import quiet
 from timing.clock import PLAIN, fastest, generated, model_of
 
 SMALL = {"num_stacks": 3, "num_layers": 2, "layer_widths": 64}

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from darts_cz.augmenters import draws
 from darts_cz.augmenters.base import Augmenter, Chance
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.settings import SIZE, Between, Search
 from darts_cz.augmenters.window import Transform, Window
 
@@ -28,7 +29,7 @@ class LevelJitter(Augmenter):
 
     scale: Annotated[float, SIZE, Search(0.05, 1.0, log=True)] = 0.2
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         shift = self.scale * draws.normal(window.target[:, :1].shape, window.target, generator)
         return lambda other: other.plus(shift)
 
@@ -49,7 +50,7 @@ class Trend(Augmenter):
 
     scale: Annotated[float, SIZE, Search(0.02, 0.5, log=True)] = 0.1
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         rise = self.scale * draws.normal(window.target[:, :1].shape, window.target, generator)
         ramp = torch.linspace(-0.5, 0.5, window.duration, dtype=rise.dtype, device=rise.device)
         ramp = window.without_gap(ramp[None, :, None])
@@ -72,7 +73,7 @@ class ScaleJitter(Augmenter):
 
     scale: Annotated[float, Between(0, 5), Search(0.05, 0.6, log=True)] = 0.2
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         spread = draws.normal((len(window.target), 1, 1), window.target, generator)
         return _stretch(window, (self.scale * spread).exp())
 
@@ -87,7 +88,7 @@ class SignFlip(Augmenter):
 
     p: Chance = field(default=0.5, kw_only=True)
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         return _stretch(window, -1.0)
 
 

@@ -5,21 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from torch import Generator
-
 from darts_cz.augmenters.affine import LevelJitter, ScaleJitter, SignFlip
 from darts_cz.augmenters.base import Augmenter
 from darts_cz.augmenters.combinators import Chain
+from darts_cz.augmenters.data import TrainingData
 from darts_cz.augmenters.mixing import Mixup
 from darts_cz.augmenters.noise import GaussianNoise, RandomWalk
-from darts_cz.augmenters.profile import Profile
 from darts_cz.augmenters.settings import Between, Search
-from darts_cz.augmenters.window import Transform, Window
 
 # Up to this many training windows, the mixture is at full strength. See docs/auto.md.
 SCARCE = 120
-# One batch of a plain loop does not tell how much data there is.
-ASSUMED_WINDOWS = 500
 NEGLIGIBLE = 0.01
 
 
@@ -39,30 +34,32 @@ class Auto(Augmenter):
 
     strength: Annotated[float, Between(0, 10), Search(0.25, 2.0, log=True)] = 1.0
 
-    def resolve(self, profile: Profile) -> Augmenter:
-        scarcity = min(1.0, (SCARCE / profile.windows) ** 0.5)
+    def fitted(self, data: TrainingData) -> Augmenter:
+        profile, sample = data.profile, data.sample
+        scarcity = min(1.0, (SCARCE / data.windows) ** 0.5)
         size = self.strength * scarcity
         # Blends and mirror images help the shortest series, and harm long clean ones.
         chance = min(1.0, self.strength * scarcity**3)
         noise = size * profile.noise
         # Those would move covariates too, and flatten any curved effect that they have.
-        reshapes = not profile.has_covariates and not profile.bounded
-        point = not profile.probabilistic
+        reshapes = sample.covariates is None and not data.bounded
+        point = not sample.probabilistic
         level = 2 * self.strength * scarcity**0.5 * profile.level_spread
         # TCN and RNN also learn from the first steps of a window, which show too little of a
         # blend or a walk for them to tell it from noise. They get a gentler mixture.
-        gentle = profile.overlaps
+        gentle = sample.overlaps
         options: list[tuple[float, Callable[[float], Augmenter]]] = [
             (reshapes * (not gentle) * chance, lambda p: Mixup(alpha=1.0, p=p)),
             (reshapes * point * (0.05 if gentle else 0.1) * chance, lambda p: SignFlip(p=p)),
             (reshapes * 0.25 * size, ScaleJitter),
-            ((not profile.bounded) * level, partial(LevelJitter, p=0.75 if gentle else 1.0)),
+            ((not data.bounded) * level, partial(LevelJitter, p=0.75 if gentle else 1.0)),
             (point * (not gentle) * 0.35 * noise, partial(RandomWalk, relative=True)),
             ((0.6 if gentle else 0.85) * noise, partial(GaussianNoise, relative=True)),
         ]
         parts = [make(float(f"{value:.2g}")) for value, make in options if value >= NEGLIGIBLE]
         return Chain.limited_like(self, *parts)
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
-        mixture = Auto(self.strength).resolve(Profile.of(window, ASSUMED_WINDOWS))
-        return mixture.apply(window, generator)[1]
+
+def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:
+    """What a model applies to this data."""
+    return augmenter.fitted(data)

@@ -1,24 +1,24 @@
 """What every augmenter shares: its settings, its text form, `p`, and `+`."""
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, dataclass, fields
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import torch
 from torch import Generator, Tensor
 
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.profile import Profile
+from darts_cz.augmenters.data import TrainingData
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.settings import SHARE, Names, Rule, Search, annotations_of
+from darts_cz.augmenters.traits import Traits
 from darts_cz.augmenters.window import Transform, Window, share_channels
 from darts_cz.functional.spectrum import full_precision
 
 Chance = Annotated[float, SHARE, Search(0.2, 1.0)]
-
-LikelihoodRule = Literal["input", "unbounded", "refused"]
-INPUT = "input"
 
 CATALOGUE: dict[str, type["Augmenter"]] = {}
 """Every augmenter class by its text name, users' own included."""
@@ -30,7 +30,8 @@ _watchers: list[Callable[[type], None]] = []
 class Augmenter:
     """Frozen settings that draw a random transform for each batch.
 
-    To write one, subclass this as a `@dataclass(frozen=True)` and implement `draw`.
+    To write one, subclass this as a `@dataclass(frozen=True)` and implement `draw`. Implement
+    `fit` too if it learns from the training series, and set any of its `Traits`.
 
     Parameters
     ----------
@@ -45,14 +46,8 @@ class Augmenter:
 
     name: ClassVar[str]
     """The name in the text form. It defaults to the class's, in snake case."""
-    with_likelihood: ClassVar[LikelihoodRule] = "input"
-    """Under a likelihood: act on the input alone; move the labels unless they are counts or
-    bounded; or refuse."""
-    reads_time: ClassVar[bool] = False
-    """Whether the order of the steps matters, so that flat features will not do."""
-
-    maps_rows: ClassVar[bool] = False
-    """Whether its transform only mixes rows, and so fits tensors of any shape."""
+    state: ClassVar[Any] = None
+    """What `fit` returned, on the copy that draws for one fit. It is never saved or compared."""
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         if "name" not in vars(cls):
@@ -92,36 +87,30 @@ class Augmenter:
                 ) from None
 
     @property
-    def places(self) -> tuple[str, ...]:
-        """Where it can act: the input, or hidden layers."""
-        return (INPUT,)
-
-    @property
-    def is_hidden(self) -> bool:
-        return self.places != (INPUT,)
+    def traits(self) -> Traits:
+        return Traits.of(self)
 
     @property
     def needs_model(self) -> bool:
-        """Whether it does more than change a batch."""
-        return self.is_hidden
+        """Whether it, or a part of it, does more than change a batch."""
+        return any(isinstance(p, TrainingOption) or p.traits.is_hidden for p in self.walk())
 
-    @property
-    def moves_labels(self) -> bool:
-        return True
+    def fit(self, data: TrainingData) -> Any:
+        """Learn from the training data, once before each fit. `draw` reads it as `self.state`."""
 
-    @property
-    def undoable(self) -> bool:
-        """Whether it moves each label by an affine map of its own, so a forecast can move back."""
-        return False
+    def fitted(self, data: TrainingData) -> "Augmenter":
+        """Return what draws for this training data."""
+        if (state := self.fit(data)) is None:
+            return self
+        twin = copy.copy(self)
+        object.__setattr__(twin, "state", state)
+        return twin
 
-    def likelihood_rule(self) -> LikelihoodRule:
-        return self.with_likelihood
-
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         """Draw one transform for all rows of this batch; `apply` sees to `p` and `exempt`."""
         raise NotImplementedError(f"{type(self).__name__} must implement draw(window, generator).")
 
-    def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
+    def apply(self, window: Window, generator: Random) -> tuple[Window, Transform]:
         """Return the augmented window, and the transform that made it."""
         moved, transform = self._draw_and_move(window, generator)
         if self.p == 1 and not self.exempt:
@@ -134,40 +123,45 @@ class Augmenter:
         return limit(window, moved), lambda other: limit(other, transform(other))
 
     def __call__(
-        self, x: Tensor, y: Tensor, generator: Generator | None = None
+        self, x: Tensor, y: Tensor | None = None, generator: Generator | None = None
     ) -> tuple[Tensor, Tensor]:
         """Augment a batch of `(batch, ...)` inputs and labels, in their own units."""
         window = self.window_for(x, y)
-        with full_precision(x):
-            moved, _ = self.apply(window, generator)
-        if moved.loss_weight is not None or any(part.needs_model for part in self.walk()):
-            raise ValueError(
-                f"{self} needs the network too: use "
-                "darts_cz.augmented_loss(network, x, y, loss_fn, augment)."
-            )
-        return moved.split(window, x, y)
+        if not self.needs_model and y is not None:
+            with full_precision(x):
+                moved, _ = self.fitted(TrainingData.of_batch(window)).apply(window, generator)
+            if moved.loss_weight is None:
+                return moved.split(window, x, y)
+        raise ValueError(
+            f"{self} needs the network too: use "
+            "darts_cz.augmented_loss(network, x, y, loss_fn, augment)."
+        )
 
-    def window_for(self, x: Tensor, y: Tensor) -> Window:
-        flat = x.ndim == 2 or x.shape[2:] == (1,)
-        if not (flat or share_channels(x, y)) and any(part.reads_time for part in self.walk()):
+    def window_for(self, x: Tensor, y: Any) -> Window:
+        """Join a bare batch, if this augmenter can take it."""
+        window, traits = Window.join(x, y), [part.traits for part in self.walk()]
+        reads_time = any(own.reads_time for own in traits)
+        if reads_time and not (x.ndim == 2 or x.shape[2:] == (1,) or share_channels(x, y)):
             raise ValueError(
                 f"{self} needs x and y as (batch, time) or (batch, time, channels) with the same "
                 f"channels, got shapes {tuple(x.shape)} and {tuple(y.shape)}."
             )
-        return Window.join(x, y)
+        if reads_time or any(own.maps_rows for own in traits):
+            finite = window.target.isfinite().flatten(1).all(dim=1)
+            if not x.is_meta and not finite.all():
+                raise ValueError(
+                    f"Row {int(finite.byte().argmin())} of x or y holds NaN or infinite values, "
+                    f"which {self} would spread. Fill them, or drop the row."
+                )
+        return window
 
     def __add__(self, other: "Augmenter") -> "Augmenter":
-        from darts_cz.augmenters.combinators import Chain
-
-        return Chain.of(self, other) if isinstance(other, Augmenter) else NotImplemented
+        chain: Any = CATALOGUE["chain"]
+        return chain.of(self, other) if isinstance(other, Augmenter) else NotImplemented
 
     def __str__(self) -> str:
         arguments = ", ".join(self._arguments())
         return f"{self.name}({arguments})" if arguments else self.name
-
-    def resolve(self, profile: Profile) -> "Augmenter":
-        """Return what to apply to this training data. Only `auto` depends on it."""
-        return self
 
     def walk(self) -> Iterator["Augmenter"]:
         """Yield this augmenter and all that it is made of."""
@@ -188,16 +182,14 @@ class Augmenter:
         ]
 
     def _keeps_labels(self, window: Window) -> bool:
-        return window.probabilistic and self.likelihood_rule() == "input"
+        return window.probabilistic and self.traits.with_likelihood == "input"
 
-    def _draw_and_move(
-        self, window: Window, generator: Generator | None
-    ) -> tuple[Window, Transform]:
+    def _draw_and_move(self, window: Window, generator: Random) -> tuple[Window, Transform]:
         draw = self._draw_for_input if self._keeps_labels(window) else self.draw
         transform = draw(window, generator)
         return transform(window), transform
 
-    def _draw_for_input(self, window: Window, generator: Generator | None) -> Transform:
+    def _draw_for_input(self, window: Window, generator: Random) -> Transform:
         inner = self.draw(window.input_alone(), generator)
 
         def transform(other: Window) -> Window:
@@ -206,7 +198,7 @@ class Augmenter:
             change = moved.inputs - alone.inputs
             if other.overlaps:
                 # Later inputs are earlier labels, and a row's own change would give them away.
-                change = change.roll(1, dims=0) * (len(change) > 1)
+                change = other.from_other_rows(change) * (len(change) > other.batches)
             return other.plus_input(change).weighted(moved.loss_weight)
 
         return transform
@@ -219,6 +211,16 @@ class Augmenter:
         exempt = [name in self.exempt for name in before.covariate_names]
         mask = torch.tensor(exempt, device=before.covariates.device)
         return after._replace(covariates=torch.where(mask, before.covariates, after.covariates))
+
+
+class TrainingOption(Augmenter, abstract=True):
+    """A term of `augment=` that changes how a model trains or forecasts, and not its batches.
+
+    It shares the augmenters' settings and text form. A `Plan` takes it out, so it never draws.
+    """
+
+    def apply(self, window: Window, generator: Random) -> tuple[Window, Transform]:
+        raise ValueError(f"{self} transforms no batch: pass it to a model as augment=.")
 
 
 def watch_catalogue(watcher: Callable[[type], None]) -> None:

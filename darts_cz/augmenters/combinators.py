@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, fields
 from functools import reduce
 from typing import Any, Self
 
-from torch import Generator
-
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.base import CATALOGUE, Augmenter
-from darts_cz.augmenters.profile import Profile
+from darts_cz.augmenters.base import CATALOGUE, Augmenter, TrainingOption
+from darts_cz.augmenters.data import TrainingData
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.window import Transform, Window
 
 
@@ -21,16 +20,18 @@ class NoAugmentation(Augmenter):
     undoable = True
     moves_labels = False
 
-    def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
+    def apply(self, window: Window, generator: Random) -> tuple[Window, Transform]:
         return window, self.draw(window, generator)
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         return lambda other: other
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class Group(Augmenter, abstract=True):
     """Holds other augmenters, each of which follows its own rules."""
+
+    undoable = True  # If its parts are.
 
     parts: tuple[Augmenter, ...] = field(default=(), repr=False)
 
@@ -41,15 +42,11 @@ class Group(Augmenter, abstract=True):
         vars(self).update(defaults | settings, parts=parts)
         self.__post_init__()
 
-    @property
-    def undoable(self) -> bool:
-        return not self.needs_model
-
     def __repr__(self) -> str:
         arguments = [*map(repr, self.parts), *super()._arguments()]
         return f"{type(self).__name__}({', '.join(arguments)})"
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         return self._draw_and_move(window, generator)[1]
 
     def walk(self) -> Iterator[Augmenter]:
@@ -57,8 +54,8 @@ class Group(Augmenter, abstract=True):
         for part in self.parts:
             yield from part.walk()
 
-    def resolve(self, profile: Profile) -> Augmenter:
-        return self.with_parts(*(part.resolve(profile) for part in self.parts))
+    def fitted(self, data: TrainingData) -> Augmenter:
+        return self.with_parts(*(part.fitted(data) for part in self.parts))
 
     def with_parts(self, *parts: Augmenter, **changes: Any) -> Self:
         settings = {name: value for name, value in vars(self).items() if name != "parts"}
@@ -91,10 +88,10 @@ class Chain(Group):
             return augmenter.parts
         return () if isinstance(augmenter, NoAugmentation) else (augmenter,)
 
-    def resolve(self, profile: Profile) -> Augmenter:
+    def fitted(self, data: TrainingData) -> Augmenter:
         if self._is_sum():
-            return Chain.of(*(part.resolve(profile) for part in self.parts))
-        return super().resolve(profile)
+            return Chain.of(*(part.fitted(data) for part in self.parts))
+        return super().fitted(data)
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts)) if self._is_sum() else super().__str__()
@@ -111,9 +108,7 @@ class Chain(Group):
             )
         )
 
-    def _draw_and_move(
-        self, window: Window, generator: Generator | None
-    ) -> tuple[Window, Transform]:
+    def _draw_and_move(self, window: Window, generator: Random) -> tuple[Window, Transform]:
         transforms = []
         for part in self.parts:
             window, transform = part.apply(window, generator)
@@ -124,9 +119,7 @@ class Chain(Group):
 class OneOf(Group):
     """Picks one of its parts for each window, each with the same chance."""
 
-    def _draw_and_move(
-        self, window: Window, generator: Generator | None
-    ) -> tuple[Window, Transform]:
+    def _draw_and_move(self, window: Window, generator: Random) -> tuple[Window, Transform]:
         share = draws.uniform((len(window.target), 1, 1), window.target, generator)
         picks = (share * len(self.parts)).floor()
         results, transforms = zip(
@@ -149,5 +142,5 @@ def standalone() -> list[type[Augmenter]]:
         known
         for known in CATALOGUE.values()
         if known.__module__.startswith("darts_cz.")
-        and not issubclass(known, Group | NoAugmentation)
+        and not issubclass(known, Group | NoAugmentation | TrainingOption)
     ]

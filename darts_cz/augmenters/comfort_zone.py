@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from torch import Generator, Tensor
+import numpy as np
+from torch import Tensor
 
 from darts_cz.augmenters import draws
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.rows import RowMap
 from darts_cz.augmenters.settings import FLAG, POSITIVE, SHARE, Between, Choice, Search
 from darts_cz.augmenters.window import Transform, Window
@@ -52,16 +54,18 @@ class ComfortZone(RowMap):
     loss_power: Annotated[int, Between(0, 2, whole=True)] = 0
     inflate: Annotated[float | None, Between(1, also=(None,))] = None
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         matrix = window.target.flatten(1)
         if self.center:
-            matrix = matrix - matrix.mean(dim=0)
+            matrix = matrix - window.batch_mean(matrix)
+        if window.batches > 1:
+            matrix = window.by_batch(matrix)
         if self.inflate is None:
             lam = draws.beta(self.alpha, generator)
         else:
             lam = 1 + (self.inflate - 1) * draws.fraction(generator)
         is_plain = self.part == "small" and not window.probabilistic
-        scale_small = scale_down_map(matrix, lam if is_plain else 0, self.rho, self.rank_of(matrix))
+        scale_small = scale_down_map(matrix, lam * is_plain, self.rho, self.rank_of(matrix))
 
         def scale(values: Tensor) -> Tensor:
             if is_plain:
@@ -69,20 +73,25 @@ class ComfortZone(RowMap):
             large = scale_small(values)
             scaled = large if self.part == "large" else values - large
             # A likelihood reads its intervals from the noise: refill it from another row.
-            refill = math.sqrt(max(0, 1 - lam**2)) if window.probabilistic else 0
-            return values + (lam - 1) * scaled + refill * scaled.roll(1, dims=0)
+            refill = window.per_row(np.sqrt(np.maximum(0, 1 - lam**2)) * window.probabilistic)
+            change = window.per_row(lam - 1) * scaled + refill * window.from_other_rows(scaled)
+            return values + change
 
         def around_mean(values: Tensor) -> Tensor:
-            centred = values - values.mean(dim=0)
+            centred = values - window.batch_mean(values)
             return values + (scale(centred) - centred)
 
-        weight = (
-            matrix.new_full((len(matrix), 1, 1), lam**self.loss_power) if self.loss_power else None
-        )
+        weight = None
+        if self.loss_power:
+            weight = matrix.new_ones(len(window.target), 1, 1) * window.per_row(
+                lam**self.loss_power
+            )
         return lambda other: other.mapped(around_mean if self.center else scale).weighted(weight)
 
-    def rank_of(self, matrix: Tensor) -> int | None:
-        """How many singular values `rank` keeps, or None if `rho` decides."""
-        if self.rank == "intrinsic":
-            return max(1, round(min(intrinsic_dimension(matrix), *matrix.shape)))
-        return self.rank
+    def rank_of(self, matrix: Tensor) -> Any:
+        """How many singular values of each matrix `rank` keeps, or None if `rho` decides."""
+        if self.rank != "intrinsic":
+            return self.rank
+        if matrix.ndim > 2:
+            return [self.rank_of(one) for one in matrix]
+        return max(1, math.ceil(min(intrinsic_dimension(matrix), matrix.shape[1] - 1)))

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from darts_cz.augmenters import draws
 from darts_cz.augmenters.base import Augmenter, Chance
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.settings import SHARE, Between, Search
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.temporal import reorder_frequencies, replace_frequencies
@@ -21,6 +22,8 @@ class FrequencyMask(Augmenter):
     ----------
     rate
         The chance that each bin is zeroed.
+    spared
+        How many bins never are, the level among them. They are chosen as in FrAug's code.
     """
 
     name = "freq_mask"
@@ -28,9 +31,10 @@ class FrequencyMask(Augmenter):
 
     p: Chance = field(default=0.5, kw_only=True)
     rate: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.2
+    spared: Annotated[int, Between(0, whole=True)] = 6
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
-        bins = _random_bins(window, self.rate, generator)
+    def draw(self, window: Window, generator: Random) -> Transform:
+        bins = _random_bins(window, self.rate, self.spared, generator)
         return lambda other: other.mapped_in_time(lambda z: replace_frequencies(z, bins))
 
 
@@ -42,6 +46,8 @@ class FrequencyMix(Augmenter):
     ----------
     rate
         The chance that each bin is taken from the partner.
+    spared
+        How many bins never are, as for `FrequencyMask`.
     """
 
     name = "freq_mix"
@@ -49,9 +55,10 @@ class FrequencyMix(Augmenter):
 
     p: Chance = field(default=0.5, kw_only=True)
     rate: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.2
+    spared: Annotated[int, Between(0, whole=True)] = 3
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
-        bins = _random_bins(window, self.rate, generator)
+    def draw(self, window: Window, generator: Random) -> Transform:
+        bins = _random_bins(window, self.rate, self.spared, generator)
         rows = draws.partners(window.target, generator)
         return lambda other: other.mapped_in_time(
             lambda z: replace_frequencies(z, bins, z.index_select(0, rows))
@@ -73,14 +80,23 @@ class DominantShuffle(Augmenter):
     p: Chance = field(default=0.5, kw_only=True)
     k: Annotated[int, Between(2, whole=True), Search(2, 8)] = 4
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
-        spectrum = torch.fft.rfft(window.with_gap(window.target.detach()), dim=1)
-        strength = (spectrum.real.square() + spectrum.imag.square()).sum(dim=2)
+    def draw(self, window: Window, generator: Random) -> Transform:
+        strength = _strength(window)
         strength[:, 0] = -1
         order = draws.shuffle_top(strength, min(self.k, strength.shape[1] - 1), generator)
         return lambda other: other.mapped_in_time(lambda z: reorder_frequencies(z, order))
 
 
-def _random_bins(window: Window, rate: float, generator: Generator | None) -> Tensor:
-    shape = (len(window.target), window.duration // 2 + 1, 1)
-    return draws.uniform(shape, window.target, generator) < rate
+def _strength(window: Window) -> Tensor:
+    """The `(batch, bins)` power of the target, over all of its channels."""
+    spectrum = torch.fft.rfft(window.with_gap(window.target.detach()), dim=1)
+    return (spectrum.real.square() + spectrum.imag.square()).sum(dim=2)
+
+
+def _random_bins(window: Window, rate: float, spared: int, generator: Random) -> Tensor:
+    strength = _strength(window)
+    # FrAug takes the level to be the strongest bin, as it is on data with an offset.
+    strength[:, 0] = torch.inf
+    # It then spares bin i if the i-th strongest is one of the lowest: mostly the lowest bins.
+    eligible = strength.argsort(dim=1, descending=True) >= spared
+    return (eligible & (draws.uniform(strength.shape, strength, generator) < rate))[..., None]

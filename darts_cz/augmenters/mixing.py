@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
+import numpy as np
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from darts_cz.augmenters import draws
-from darts_cz.augmenters.base import LikelihoodRule
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.rows import RowMap
 from darts_cz.augmenters.settings import POSITIVE, Search
+from darts_cz.augmenters.traits import LikelihoodRule
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.neighbours import MOST_COMPARED, squared_distances
 
@@ -28,25 +30,26 @@ class Mixup(RowMap):
         Small values blend little; 1 makes λ uniform.
     """
 
-    with_likelihood: ClassVar[LikelihoodRule] = "unbounded"
+    at_the_input: ClassVar[LikelihoodRule] = "unbounded"
 
     alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 0.4
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         lam = draws.beta(self.alpha, generator)
-        share = min(lam, 1 - lam)
+        share = window.per_row(np.minimum(lam, 1 - lam))
+        spread = window.per_row(1 / np.hypot(lam, 1 - lam)) if window.probabilistic else None
         partners = self._partners(window, generator)
 
         def blend(values: Tensor) -> Tensor:
             blended = torch.lerp(values, values.index_select(0, partners), share)
-            if not window.probabilistic:
+            if spread is None:
                 return blended
             # Blending averages noise away, which would narrow the intervals: restore the spread.
-            return torch.lerp(values.mean(dim=0), blended, 1 / math.hypot(share, 1 - share))
+            return torch.lerp(window.batch_mean(values), blended, spread)
 
         return lambda other: other.mapped(blend)
 
-    def _partners(self, window: Window, generator: Generator | None) -> Tensor:
+    def _partners(self, window: Window, generator: Random) -> Tensor:
         return draws.partners(window.target, generator)
 
 
@@ -63,7 +66,7 @@ class CMixup(Mixup):
     """
 
     name = "cmixup"
-    with_likelihood = "refused"  # A partner chosen by its label would give the label away.
+    at_the_input = "refused"  # A partner chosen by its label would give the label away.
 
     alpha: Annotated[float, POSITIVE, Search(0.1, 4.0, log=True)] = 2.0
     bandwidth: Annotated[float, POSITIVE, Search(0.01, 1.0, log=True)] = 0.1
@@ -73,15 +76,17 @@ class CMixup(Mixup):
         if not self.labels:
             raise ValueError("cmixup chooses partners by their labels: labels can only be True.")
 
-    def _partners(self, window: Window, generator: Generator | None) -> Tensor:
-        labels = window.labels.flatten(1)
-        picks = draws.uniform((len(labels), 1), labels, generator)
-        groups, partners = max(1, math.ceil(len(labels) / MOST_COMPARED)), []
-        first = 0
-        for own, pick in zip(labels.tensor_split(groups), picks.tensor_split(groups), strict=True):
-            distances = squared_distances(own).fill_diagonal_(torch.inf) / own.shape[1]
-            chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=1)
-            picked = (chances.cumsum(dim=1) <= pick).sum(dim=1).clamp_max(len(own) - 1)
+    def _partners(self, window: Window, generator: Random) -> Tensor:
+        labels = window.by_batch(window.labels.flatten(1))
+        picks = window.by_batch(draws.uniform((len(window.target), 1), labels, generator))
+        batches, rows, steps = labels.shape
+        groups, partners = max(1, math.ceil(rows / MOST_COMPARED)), []
+        first = rows * torch.arange(batches, device=labels.device)[:, None]
+        for own, pick in zip(*(z.tensor_split(groups, 1) for z in (labels, picks)), strict=True):
+            distances = squared_distances(own) / steps
+            distances.diagonal(dim1=1, dim2=2).fill_(torch.inf)
+            chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=2)
+            picked = (chances.cumsum(dim=2) <= pick).sum(dim=2).clamp_max(own.shape[1] - 1)
             partners.append(first + picked)
-            first += len(own)
-        return torch.cat(partners)
+            first = first + own.shape[1]
+        return torch.cat(partners, dim=1).flatten()

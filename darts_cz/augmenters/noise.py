@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from darts_cz.augmenters import draws
 from darts_cz.augmenters.base import Augmenter, Chance
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.settings import FLAG, SHARE, SIZE, Choice, Search
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.temporal import take_steps
@@ -27,7 +28,7 @@ class UniformNoise(Augmenter):
 
     scale: Annotated[float, SIZE, Search(0.01, 0.4, log=True)] = 0.1
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         noise = draws.uniform(window.target.shape, window.target, generator)
         noise.sub_(0.5).mul_(self.scale)
         return lambda other: other.plus(noise)
@@ -61,7 +62,7 @@ class GaussianNoise(Augmenter):
     def undoable(self) -> bool:
         return self.on == "input" and not self.relative
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         steps = window.input_end if self.on == "input" else None
         noise = draws.normal(window.target[:, :steps].shape, window.target, generator)
         noise *= _size(self.scale, self.relative, window)
@@ -86,7 +87,7 @@ class RandomWalk(Augmenter):
     scale: Annotated[float, SIZE, Search(0.002, 0.1, log=True)] = 0.015
     relative: Annotated[bool, FLAG] = False
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         rows, _, channels = window.target.shape
         steps = draws.normal((rows, window.duration, channels), window.target, generator)
         walk = window.without_gap(steps.cumsum_(dim=1))
@@ -110,8 +111,9 @@ class Erase(Augmenter):
     p: Chance = field(default=0.5, kw_only=True)
     share: Annotated[float, SHARE, Search(0.05, 0.5)] = 0.25
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
-        place, extent = draws.uniform((2, len(window.target), 1, 1), window.target, generator)
+    def draw(self, window: Window, generator: Random) -> Transform:
+        shape = (len(window.target), 1, 1)
+        place, extent = (draws.uniform(shape, window.target, generator) for _ in range(2))
         length = (extent * self.share * (window.input_end - 1)).ceil()
         held = (place * (window.input_end - length)).long()
         steps = torch.arange(window.input_end, device=held.device)[:, None]

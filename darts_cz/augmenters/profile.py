@@ -20,8 +20,6 @@ class Profile:
 
     Attributes
     ----------
-    windows
-        How many training windows there are.
     level_spread
         The standard deviation of the windows' means, or half the distance of the validation
         windows from them if that is more, counting at most one range of it.
@@ -29,31 +27,20 @@ class Profile:
         The one-step error of a linear forecast, as a share of the windows' roughness.
     weights
         That forecast's weights on the last steps of the target's input.
-    bounded
-        Whether a likelihood accepts only some values as labels, such as counts.
     """
 
-    windows: int
     level_spread: float
     noise: float
     weights: Tensor
-    has_covariates: bool
-    overlaps: bool
-    probabilistic: bool
-    bounded: bool
 
     @classmethod
-    def of(
-        cls, sample: Window, windows: int, bounded: bool = False, validation: Window | None = None
-    ) -> "Profile":
+    def of(cls, sample: Window, validation: Window | None = None) -> "Profile":
         levels = sample.target.detach().mean(dim=1)
         spread = _root_mean_square(levels - levels.mean(dim=0))
         if validation is not None:
             distance = _root_mean_square(validation.target.mean(dim=1) - levels.mean(dim=0))
             spread = max(spread, min(distance, 1.0) / 2)
-        noise, weights = _linear_forecast(sample)
-        facts = sample.covariates is not None, sample.overlaps, sample.probabilistic, bounded
-        return cls(windows, spread, noise, weights, *facts)
+        return cls(spread, *_linear_forecast(sample))
 
     def limit_input_change(self, window: Window) -> Window:
         """Shrink changes to the input until they cannot widen a likelihood's intervals much."""
@@ -65,7 +52,8 @@ class Profile:
         # First each row, as if its change were white noise; then the batch, by its real effect.
         factor = _at_most(allowed, change.square().mean(1, keepdim=True).sqrt() * weights.norm())
         effect = weights @ (change * factor)[:, -len(weights) :]
-        factor = factor * _at_most(allowed.norm(), effect.norm())
+        sizes = (window.by_batch(z).flatten(1).norm(dim=1) for z in (allowed, effect))
+        factor = (window.by_batch(factor) * _at_most(*sizes)[:, None, None, None]).flatten(0, 1)
         return window._replace(input_change=window.input_change * factor)
 
 

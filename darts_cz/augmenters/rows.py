@@ -1,10 +1,11 @@
 """What the augmenters that mix a batch's rows have in common."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
-from darts_cz.augmenters.base import INPUT, Augmenter, LikelihoodRule
+from darts_cz.augmenters.base import Augmenter
 from darts_cz.augmenters.settings import FLAG, LayerNames
+from darts_cz.augmenters.traits import INPUT, LikelihoodRule
 from darts_cz.augmenters.window import Window
 
 
@@ -25,6 +26,8 @@ class RowMap(Augmenter, abstract=True):
     labels: Annotated[bool, FLAG] = True
 
     maps_rows = True
+    at_the_input: ClassVar[LikelihoodRule] = "input"
+    """Its rule under a likelihood, where it acts on the input and the labels."""
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -34,13 +37,14 @@ class RowMap(Augmenter, abstract=True):
     def moves_labels(self) -> bool:
         return self.labels
 
-    def likelihood_rule(self) -> LikelihoodRule:
-        if self.with_likelihood == "refused":
+    @property
+    def with_likelihood(self) -> LikelihoodRule:
+        if self.at_the_input == "refused":
             return "refused"
-        if self.is_hidden:
+        if self.places != (INPUT,):
             # What a change to a hidden layer alone does to the intervals cannot be bounded.
             return "unbounded" if self.labels else "refused"
-        return self.with_likelihood if self.labels else "input"
+        return self.at_the_input if self.labels else "input"
 
     def _keeps_labels(self, window: Window) -> bool:
         return not self.labels or super()._keeps_labels(window)

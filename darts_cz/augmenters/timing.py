@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import torch
-from torch import Generator
 
 from darts_cz.augmenters import draws
 from darts_cz.augmenters.base import Augmenter, Chance
+from darts_cz.augmenters.draws import Random
 from darts_cz.augmenters.settings import SHARE, Between, Search
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.functional.temporal import moving_average, patch_steps, reorder_patches, resample
@@ -35,7 +35,7 @@ class TemporalPatchShuffle(Augmenter):
     stride: Annotated[int, Between(1, whole=True), Search(1, 8)] = 5
     rate: Annotated[float, SHARE, Search(0.2, 1.0)] = 0.5
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         target = window.with_gap(window.target.detach())
         patch = min(self.patch, window.duration)
         steps = patch_steps(window.duration, patch, self.stride, target.device)
@@ -66,7 +66,7 @@ class SpeedChange(Augmenter):
     p: Chance = field(default=0.5, kw_only=True)
     slowest: Annotated[float, Between(0.1, 1), Search(0.6, 0.98)] = 0.9
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         share = draws.uniform((len(window.target), 1), window.target, generator)
         last_input = window.input_end - 1
         steps = torch.arange(window.duration, device=share.device) - last_input
@@ -89,7 +89,7 @@ class Smooth(Augmenter):
     p: Chance = field(default=0.5, kw_only=True)
     radius: Annotated[int, Between(1, 100, whole=True), Search(1, 4)] = 1
 
-    def draw(self, window: Window, generator: Generator | None) -> Transform:
+    def draw(self, window: Window, generator: Random) -> Transform:
         share = draws.uniform((len(window.target), 1, 1), window.target, generator)
         return lambda other: other.mapped_in_time(
             lambda z: torch.lerp(z, moving_average(z, self.radius), share)

@@ -30,6 +30,10 @@ class Window(NamedTuple):
         Whether a likelihood will read its intervals from the noise in these labels.
     loss_weight
         `(batch, 1, 1)` factors for the loss, if an augmenter has asked for any.
+    origins
+        `(batch, 2)`: each row's series, and its first step in that series, where they are known.
+    batches
+        How many batches of one size follow each other in the rows. None may affect another.
     """
 
     target: Tensor
@@ -41,10 +45,17 @@ class Window(NamedTuple):
     input_change: Tensor | None = None
     probabilistic: bool = False
     loss_weight: Tensor | None = None
+    origins: Tensor | None = None
+    batches: int = 1
 
     @classmethod
     def join(cls, x: Tensor, y: Tensor) -> "Window":
         """Join along time if both are `(batch, time, channels)`, or else along flat features."""
+        if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
+            raise ValueError(
+                f"An augmenter takes two torch tensors, x and y, got {type(x).__name__} and "
+                f"{type(y).__name__}. For a TimeSeries, pass it to a model as augment=."
+            )
         if x.ndim == 0 or x.shape[:1] != y.shape[:1]:
             raise ValueError(
                 f"x and y must have one row for each example, got shapes {tuple(x.shape)} "
@@ -87,6 +98,26 @@ class Window(NamedTuple):
         if self.input_end > 2:
             steps -= steps.mean(dim=1, keepdim=True)
         return steps.square_().mean(dim=1, keepdim=True).sqrt()
+
+    def by_batch(self, values: Tensor) -> Tensor:
+        """View `(rows, ...)` values as `(batches, rows of one, ...)`."""
+        return values.unflatten(0, (self.batches, -1))
+
+    def per_row(self, numbers: Any) -> Any:
+        """Repeat one number for each batch over its rows, as `(batch, 1, 1)`. A lone one stays."""
+        if self.batches == 1:
+            return float(numbers)
+        rows = len(self.target) // self.batches
+        return torch.as_tensor(numbers).to(self.target).repeat_interleave(rows)[:, None, None]
+
+    def batch_mean(self, values: Tensor) -> Tensor:
+        """The mean over the rows of each row's batch."""
+        grouped = self.by_batch(values)
+        return grouped.mean(dim=1, keepdim=True).expand_as(grouped).flatten(0, 1)
+
+    def from_other_rows(self, values: Tensor) -> Tensor:
+        """Give each row the values of the one before it in its batch."""
+        return self.by_batch(values).roll(1, dims=1).flatten(0, 1)
 
     def plus(self, offset: Tensor) -> "Window":
         """Add to the target's input and labels alike."""
@@ -155,7 +186,7 @@ class Window(NamedTuple):
 
     def input_alone(self) -> "Window":
         """The target's input as a window of its own, with no labels and no covariates."""
-        return Window(self.inputs, self.input_end, self.input_end)
+        return Window(self.inputs, self.input_end, self.input_end, batches=self.batches)
 
 
 Transform = Callable[[Window], Window]

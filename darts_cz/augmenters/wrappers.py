@@ -6,26 +6,23 @@ from typing import Annotated, Any
 import torch
 from torch import Generator
 
-from darts_cz.augmenters.base import INPUT, Augmenter
+from darts_cz.augmenters.base import Augmenter, TrainingOption
 from darts_cz.augmenters.combinators import Chain, Group, NoAugmentation
 from darts_cz.augmenters.settings import SIZE, Between, Search, Text
 from darts_cz.augmenters.text import parse
-from darts_cz.augmenters.window import Transform, Window
+from darts_cz.augmenters.traits import INPUT
 
 OUTPUT = "output"
 
 
-class Wrapper(Group, abstract=True):
-    """Leaves the batch as it is; the training step or the forecast uses `inner`."""
+class Wrapper(TrainingOption, Group, abstract=True):
+    """An option whose training step or forecast uses an augmenter of its own, `inner`."""
 
-    needs_model = True
+    undoable = False
 
     @property
     def inner(self) -> Augmenter:
         return Chain.limited_like(self, *self.parts)
-
-    def apply(self, window: Window, generator: Generator | None) -> tuple[Window, Transform]:
-        return NoAugmentation().apply(window, generator)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -50,7 +47,7 @@ class Consistency(Wrapper):
         super().__post_init__()
         if self.on == INPUT:
             raise ValueError("consistency: on must be 'output', 'latent' or a layer's name.")
-        parts = [part for part in self.inner.walk() if not isinstance(part, Group)]
+        parts = [part.traits for part in self.inner.walk() if not isinstance(part, Group)]
         mix_rows = all(part.maps_rows and part.moves_labels for part in parts)
         keep_labels = not any(part.moves_labels for part in parts)
         on_input = not any(part.is_hidden for part in parts)
@@ -79,7 +76,7 @@ class Orbit(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         for part in self.inner.walk():
-            if not part.undoable:
+            if not part.traits.undoable:
                 raise ValueError(
                     f"orbit cannot undo {part}. It takes transforms of each window alone: level, "
                     "scale, trend, flip, and gaussian of a fixed size on the input."

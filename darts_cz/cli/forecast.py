@@ -9,9 +9,9 @@ from darts.utils.utils import generate_index
 from numpy.typing import NDArray
 
 from darts_cz.cli.job import Job
+from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.darts_adapter.spec import ModelSpec
 from darts_cz.evaluation.data import Data
-from darts_cz.evaluation.runner import quiet
 from darts_cz.evaluation.scaling import Scaling
 
 SAMPLES = 1000

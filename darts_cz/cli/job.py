@@ -15,9 +15,9 @@ from darts.utils.likelihood_models.torch import QuantileRegression
 from torch.nn import MSELoss
 
 from darts_cz import models
+from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.naive import infer_season
-from darts_cz.evaluation.runner import quiet
 from darts_cz.tables import Table
 
 BUILT_IN_HORIZON = 12

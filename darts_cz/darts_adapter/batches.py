@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from darts_cz.darts_adapter.ranges import checked_values, low_and_span, rows_within, series_ranges
+from darts_cz.darts_adapter.ranges import checked_values, counted_cells, low_and_span, series_ranges
 from darts_cz.darts_adapter.slicing import DARTS_DATASETS, Reader, batch_reader, is_padded
 
 DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
+RANGED_FIELDS = (*DARTS_FIELDS, "ranges", "counted_input", "origins")
 MAX_SAMPLED_ROWS = 1024
 MAX_SAMPLED_BYTES = 8 * 2**20
 # Windows of a user's own dataset that differ in size by more than this come from unlike series.
@@ -26,13 +27,14 @@ UNLIKE_SIZES = 100
 
 @dataclass(slots=True)
 class RangedBatch(TorchTrainingBatch):
-    """A batch with each row's `(2, channels)` range, and which of its inputs have weight."""
+    """A batch with each row's `(2, channels)` range, which inputs have weight, and its origin."""
 
     ranges: Tensor | None = None
     counted_input: Tensor | None = None
+    origins: Tensor | None = None
 
     def map(self, change: Callable[[Tensor], Tensor]) -> Self:
-        values = (getattr(self, name) for name in (*DARTS_FIELDS, "ranges", "counted_input"))
+        values = (getattr(self, name) for name in RANGED_FIELDS)
         return type(self)(*(change(v) if isinstance(v, Tensor) else v for v in values))
 
     def target_range(self) -> tuple[Tensor, Tensor]:
@@ -59,6 +61,7 @@ class BatchSource(Dataset[int]):
         self.read = batch_reader(dataset, collate)
         self.read_counted: Reader | None = None
         self.ranges: NDArray | None = None
+        self.counted: list[NDArray] | None = None
         self.rows_per_range = len(self)
         # Darts' own datasets serve their series in turn, each for the same number of rows.
         self.is_darts = type(dataset).__getitem__ is ShiftedTorchTrainingDataset.__getitem__
@@ -77,7 +80,8 @@ class BatchSource(Dataset[int]):
     def __getitems__(self, indices: list[int]) -> list[int]:
         return indices
 
-    def collate(self, indices: Sequence[int]) -> RangedBatch:
+    def collate(self, indices: Sequence[int] | NDArray) -> RangedBatch:
+        indices = np.asarray(indices)
         plain = self.read(indices)
         batch = RangedBatch(*(getattr(plain, name) for name in DARTS_FIELDS))
         if self.ranges is not None:
@@ -88,7 +92,17 @@ class BatchSource(Dataset[int]):
             batch.ranges = torch.from_numpy(_window_ranges(batch))
         if self.read_counted is not None:
             batch.counted_input = self.read_counted(indices).past_target > 0
+        if self.is_darts:
+            series, place = np.divmod(indices, self.rows_per_range)
+            starts = self.latest[series] - place % self.counts[series] * self.dataset.stride
+            batch.origins = torch.from_numpy(np.array([series, starts]).T)
         return batch
+
+    def distinct_rows(self) -> int:
+        """Darts repeats the windows of shorter series, to match the longest one's."""
+        return (
+            int(np.minimum(self.counts, self.rows_per_range).sum()) if self.is_darts else len(self)
+        )
 
     def sample(self) -> RangedBatch:
         """Return a spread of the rows, and leave the random streams as they were."""
@@ -115,9 +129,13 @@ class BatchSource(Dataset[int]):
         return tuple(name for group in groups if group is not None for name in group[0].components)
 
     def _read_series(self) -> None:
-        counted = _counted_cells(self.dataset)
-        self.ranges = series_ranges(self.dataset, counted)
-        self.rows_per_range = self.dataset.max_samples_per_ts
+        dataset = self.dataset
+        self.counted = counted = _counted_cells(dataset)
+        self.ranges = series_ranges(dataset, counted)
+        self.rows_per_range = dataset.max_samples_per_ts
+        lengths = np.array([len(series) for series in dataset.series])
+        self.latest = lengths - dataset.shift - dataset.output_chunk_length
+        self.counts = np.maximum(1, (lengths - dataset.size_of_both_chunks) // dataset.stride + 1)
         if counted is not None:
             # Darts cuts weights for the labels only, so a twin dataset cuts them for the input.
             twin = copy.copy(self.dataset)
@@ -165,12 +183,8 @@ def _counted_cells(dataset: ShiftedTorchTrainingDataset) -> list[NDArray] | None
     """Mark the cells of each target that have weight, or return None if all of them have."""
     if dataset.sample_weight is None:
         return None
-    counted = []
-    for series, weight in zip(dataset.series, dataset.sample_weight, strict=True):
-        cells = np.ones((len(series), series.width), dtype=bool)
-        weights = weight.values(copy=False)[rows_within(weight, series)]
-        cells[rows_within(series, weight)] = weights != 0
-        counted.append(cells)
+    pairs = zip(dataset.series, dataset.sample_weight, strict=True)
+    counted = [counted_cells(series, weight) for series, weight in pairs]
     return None if all(cells.all() for cells in counted) else counted
 
 

@@ -38,10 +38,14 @@ def as_plain(model: Any, mixin: type) -> Any:
         plain.model.load_state_dict(model.model.state_dict())
         plain._setup_finetuning(plain.model)
         if plain.load_ckpt_path is None:
-            # Darts saves weights through a trainer only.
-            plain.trainer = plain._setup_trainer(None, plain.model, False, plain.n_epochs)
-            plain.trainer.strategy.connect(plain.model)
+            connect_trainer(plain)
     return plain
+
+
+def connect_trainer(model: Any) -> None:
+    """Darts saves weights through a trainer only."""
+    model.trainer = model._setup_trainer(None, model.model, False, model.n_epochs)
+    model.trainer.strategy.connect(model.model)
 
 
 def _darts_class(drop_in: type, mixin: type) -> type:

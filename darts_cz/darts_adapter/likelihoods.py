@@ -1,10 +1,10 @@
 """Which augmenters a likelihood allows."""
 
 from darts.utils.likelihood_models.base import Likelihood, LikelihoodType
+from torch import Tensor
 
-from darts_cz.augmenters import CATALOGUE, Augmenter
-from darts_cz.augmenters.base import LikelihoodRule
-from darts_cz.augmenters.combinators import Group
+from darts_cz.augmenters import Augmenter, standalone
+from darts_cz.augmenters.traits import LikelihoodRule
 
 UNBOUNDED = (
     LikelihoodType.Gaussian,
@@ -12,6 +12,12 @@ UNBOUNDED = (
     LikelihoodType.Gumbel,
     LikelihoodType.Laplace,
     LikelihoodType.Quantile,
+)
+DISCRETE = (
+    LikelihoodType.Bernoulli,
+    LikelihoodType.Geometric,
+    LikelihoodType.NegativeBinomial,
+    LikelihoodType.Poisson,
 )
 
 
@@ -21,20 +27,30 @@ def is_bounded(likelihood: Likelihood | None) -> bool:
 
 
 def allows(likelihood: Likelihood | None, rule: LikelihoodRule) -> bool:
-    if likelihood is None or rule == "input":
+    if likelihood is None or rule in ("input", "any"):
         return True
     return rule == "unbounded" and not is_bounded(likelihood)
 
 
+def allowed_by(likelihood: Likelihood | None) -> list[Augmenter]:
+    """The built-in augmenters that it takes, at their defaults."""
+    built_in = (known() for known in standalone())
+    return [one for one in built_in if allows(likelihood, one.traits.with_likelihood)]
+
+
+def valid_labels(likelihood: Likelihood, labels: Tensor, low: Tensor, span: Tensor) -> Tensor:
+    """Undo the rounding that would put simulated labels outside what a bounded likelihood takes."""
+    labels = labels.clamp(low, low + span).to(labels.dtype)
+    if likelihood.type is LikelihoodType.Dirichlet:
+        return labels / labels.sum(dim=2, keepdim=True)
+    return labels.round() if likelihood.type in DISCRETE else labels
+
+
 def check_likelihood(augmenter: Augmenter, likelihood: Likelihood | None) -> None:
     for part in augmenter.walk():
-        if not allows(likelihood, part.likelihood_rule()):
+        if not allows(likelihood, part.traits.with_likelihood):
             harm = "make its labels invalid" if is_bounded(likelihood) else "distort its intervals"
-            accepted = sorted(
-                name
-                for name, known in CATALOGUE.items()
-                if allows(likelihood, known.with_likelihood) and not issubclass(known, Group)
-            )
+            accepted = sorted(known.name for known in allowed_by(likelihood))
             raise ValueError(
                 f"{part} cannot be used with {type(likelihood).__name__}: it would {harm}. "
                 f"At their defaults, these can: {', '.join(accepted)}."

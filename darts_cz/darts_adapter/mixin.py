@@ -21,7 +21,8 @@ from darts_cz.darts_adapter.conversion import as_drop_in, as_plain
 from darts_cz.darts_adapter.likelihoods import check_likelihood
 from darts_cz.darts_adapter.orbit import averaging
 from darts_cz.darts_adapter.sites import check_has_layers, sites_of
-from darts_cz.darts_adapter.step import Step, attach, detach
+from darts_cz.darts_adapter.step import TrainingStep, attach, detach
+from darts_cz.darts_adapter.tracking import require_in_logged_models
 from darts_cz.files import write_atomically
 from darts_cz.training.hooks import find_sites
 from darts_cz.training.plan import Plan
@@ -54,8 +55,6 @@ class AugmentMixin(DartsModel):
     _augmenter: Augmenter | None = None
     _covariate_names: tuple[str, ...] = ()
     _augment_seed: int | None = None
-    # Set where an unaugmented fit must share an augmented one's optimiser and data path.
-    _fits_as_if_augmented: bool = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -100,6 +99,7 @@ class AugmentMixin(DartsModel):
 
     def save(self, path: str | None = None, clean: bool = False) -> None:
         """Save as Darts does. Of several processes, only the first writes."""
+        require_in_logged_models(AugmentMixin)
         if self.trainer is None or self.trainer.is_global_zero:
             return super().save(path, clean)
         # This writes nothing on other ranks, but the first one waits for them in it.
@@ -115,9 +115,8 @@ class AugmentMixin(DartsModel):
         val_dataset: TorchTrainingDataset | None = None,
         **kwargs: Any,
     ) -> dict[str, Any]:
-        if self.model is not None:
-            detach(self.model)  # lr_find and scale_batch_size never reach _train.
-        if self.augment is None and not self._fits_as_if_augmented:
+        detach(self.model, kwargs.get("trainer"))  # lr_find never reaches _train, which detaches.
+        if self.augment is None:
             self.chosen_augment = "none"
             return super()._setup_for_train(train_dataset, val_dataset, **kwargs)
         self._verify_train_dataset_type(train_dataset)
@@ -127,8 +126,7 @@ class AugmentMixin(DartsModel):
         collate = (kwargs.get("dataloader_kwargs") or {}).get("collate_fn")
         source = BatchSource(train_dataset, collate)
         shift = self._label_shift(train_dataset)
-        augmenter = self.augment or NoAugmentation()
-        augmenting = BatchAugmenter.of(augmenter, source, shift, self.likelihood, val_dataset)
+        augmenting = BatchAugmenter.of(self.augment, source, shift, self.likelihood, val_dataset)
         # Set before Darts saves the model that its checkpoints resume from.
         self.chosen_augment = str(augmenting.augmenter)
         self._covariate_names = augmenting.layout.covariate_names
@@ -136,11 +134,11 @@ class AugmentMixin(DartsModel):
             # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.
             self._augment_seed = torch.initial_seed()
         params = super()._setup_for_train(train_dataset, val_dataset, **kwargs)
-        plan, module = Plan.of(augmenting.augmenter), params["model"]
+        plan, module = augmenting.plan, params["model"]
         sites = sites_of(self, module) if plan.layers else ({}, {})
         find_sites(sorted(plan.layers), *sites)
         params["datamodule"] = RangedDataModule.replacing(params["datamodule"], source)
-        attach(Step(augmenting, plan, self._augment_seed, sites), module, params["trainer"])
+        attach(TrainingStep(augmenting, self._augment_seed, sites), module, params["trainer"])
         return params
 
     def _train(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> None:
@@ -152,7 +150,7 @@ class AugmentMixin(DartsModel):
         try:
             super()._train(trainer, model, *args, **kwargs)
         finally:
-            detach(model)
+            detach(model, trainer)
 
     def _setup_for_predict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         params = super()._setup_for_predict(*args, **kwargs)

@@ -33,7 +33,9 @@ def losses_by_lambda(
     module.eval()
     try:
         for batch in shuffled_batches(source, model.batch_size, seed=0):
-            batch = batch.map(lambda tensor: tensor.to(module.device, module.dtype))
+            batch = batch.map(
+                lambda z: z.to(module.device, module.dtype if z.is_floating_point() else None)
+            )
             real = augmenting.layout.window(batch)
             rows += len(real.target)
             leading = real.mapped(scale_down_map(real.target.flatten(1), 0, rho))

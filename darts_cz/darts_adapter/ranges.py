@@ -74,6 +74,13 @@ def rows_within(series: TimeSeries, target: TimeSeries, last: int = -1) -> slice
     return slice(times.searchsorted(own[0]), times.searchsorted(own[last], side="right"))
 
 
+def counted_cells(series: TimeSeries, weight: TimeSeries) -> NDArray:
+    """Mark the `(time, channels)` cells that have weight, as those that it does not cover do."""
+    cells = np.ones((len(series), series.width), dtype=bool)
+    cells[rows_within(series, weight)] = weight.values(copy=False)[rows_within(weight, series)] != 0
+    return cells
+
+
 def _borrow_for_constants(ranges: NDArray) -> None:
     """Give a flag that one series never raises the range that it has in the others."""
     for channel in np.moveaxis(ranges, 2, 0):

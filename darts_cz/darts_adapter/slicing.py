@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from darts import TimeSeries
 from darts.utils.data import (
     HorizonBasedTorchTrainingDataset,
     SequentialTorchTrainingDataset,
@@ -31,7 +33,7 @@ WINDOWS = {
     "future_covariates": "future_covariates",
     "sample_weight": "sample_weight",
 }
-Reader: TypeAlias = Callable[[Sequence[int]], TorchTrainingBatch]
+Reader: TypeAlias = Callable[[NDArray], TorchTrainingBatch]
 
 
 def batch_reader(dataset: TorchTrainingDataset, collate: Callable[..., Any] | None) -> Reader:
@@ -58,8 +60,10 @@ class WindowSlicer:
         self.counts = (lengths - dataset.size_of_both_chunks) // self.stride + 1
         dataset._index_memory = {}
         latest = [dataset[index] for index in range(0, len(dataset), self.rows_per_series)]
-        self.statics = [sample.static_covariates for sample in latest]
-        self.windows: dict[str, tuple[list[NDArray], NDArray, int]] = {}
+        statics = [sample.static_covariates for sample in latest]
+        self.statics = None if statics[0] is None else np.stack(statics)
+        joined: dict[str, tuple[Tensor, NDArray]] = {}
+        self.windows: dict[str, tuple[Tensor, NDArray, int]] = {}
         reach = (np.minimum(self.counts, self.rows_per_series) - 1) * self.stride
         for name, argument in WINDOWS.items():
             if (window := getattr(latest[0], name)) is None:
@@ -71,32 +75,36 @@ class WindowSlicer:
                     f"{argument} of series[{late[0]}] start after its first window: extend them, "
                     "or cut the series to start with them."
                 )
-            values = [series.values(copy=False) for series in getattr(dataset, argument)]
-            self.windows[name] = values, starts, len(window)
+            if argument not in joined:
+                joined[argument] = _end_to_end(getattr(dataset, argument))
+            values, offsets = joined[argument]
+            self.windows[name] = values, starts + offsets, len(window)
 
-    def __call__(self, indices: Sequence[int]) -> TorchTrainingBatch:
+    def __call__(self, indices: NDArray) -> TorchTrainingBatch:
         series, place = np.divmod(indices, self.rows_per_series)
-        earlier, numbers = place % self.counts[series] * self.stride, series.tolist()
-        cut = {}
+        earlier, cut = place % self.counts[series] * self.stride, {}
         for name, (values, latest, length) in self.windows.items():
-            starts = (latest[series] - earlier).tolist()
-            pairs = zip(numbers, starts, strict=True)
-            cut[name] = _stacked([values[n][start : start + length] for n, start in pairs])
-        if self.statics[0] is not None:
-            cut["static_covariates"] = _stacked([self.statics[n] for n in numbers])
+            width = values.shape[1]
+            every_window = values.view(-1).unfold(0, length * width, width)
+            starts = torch.from_numpy(latest[series] - earlier)
+            cut[name] = every_window.index_select(0, starts).view(-1, length, width)
+        if self.statics is not None:
+            cut["static_covariates"] = torch.from_numpy(self.statics[series])
         return TorchTrainingBatch(**cut)
 
 
-def _stacked(rows: list[NDArray]) -> Tensor:
-    # np.stack takes three times as long on small rows.
-    joined = np.ascontiguousarray(np.concatenate(rows))
-    return torch.from_numpy(joined.reshape(len(rows), *rows[0].shape))
+def _end_to_end(group: Sequence[TimeSeries]) -> tuple[Tensor, NDArray]:
+    """Join the series' values, a shared series only once. Return them, and where each starts."""
+    distinct = {id(series): series.values(copy=False) for series in group}
+    starts = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
+    joined = np.ascontiguousarray(np.concatenate(list(distinct.values())))
+    return torch.from_numpy(joined), np.array([starts[id(series)] for series in group])
 
 
 def _sample_by_sample(
-    dataset: TorchTrainingDataset, collate: Callable[..., Any], indices: Sequence[int]
+    dataset: TorchTrainingDataset, collate: Callable[..., Any], indices: NDArray
 ) -> TorchTrainingBatch:
-    return collate([dataset[index] for index in indices])
+    return collate([dataset[index] for index in map(int, indices)])
 
 
 def _holds_fixed_windows(dataset: TorchTrainingDataset) -> bool:

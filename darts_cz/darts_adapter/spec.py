@@ -1,15 +1,18 @@
 """Quiet copies of a user's model, which share none of its folders, logs or checkpoints."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import torch
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
-from pytorch_lightning import callbacks
+from pytorch_lightning import Callback, callbacks
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from darts_cz.augmenters import Augmenter
+from darts_cz import models
+from darts_cz.augmenters import Augmenter, Chain, NoAugmentation, parse
 from darts_cz.darts_adapter.mixin import AugmentMixin
 
 OWN_TO_A_MODEL = {
@@ -60,7 +63,7 @@ class ModelSpec:
         kept = [c for c in given.get("callbacks") or [] if not isinstance(c, REPORTING_CALLBACKS)]
         settings["pl_trainer_kwargs"] = trainer | {
             "callbacks": kept,
-            "devices": given["devices"][:1] if isinstance(given.get("devices"), list) else 1,
+            "devices": _first_device(given.get("devices")),
             "logger": False,
             "enable_checkpointing": False,
             "enable_model_summary": False,
@@ -82,27 +85,48 @@ class ModelSpec:
         """Whether early stopping or a scheduler watches a validation set."""
         watchers = self.settings["pl_trainer_kwargs"]["callbacks"]
         watched = [getattr(watcher, "monitor", None) for watcher in watchers]
-        if self.settings.get("lr_scheduler_cls") is torch.optim.lr_scheduler.ReduceLROnPlateau:
+        if self.has_plateau_scheduler:
             scheduler = self.settings.get("lr_scheduler_kwargs") or {}
             watched.append(scheduler.get("monitor", "val_loss"))
         return any(str(name).startswith("val") for name in watched)
+
+    @property
+    def has_plateau_scheduler(self) -> bool:
+        given = self.settings.get("lr_scheduler_cls")
+        made = getattr(given, "func", given)  # It may be a partial.
+        return isinstance(made, type) and issubclass(made, ReduceLROnPlateau)
 
     @property
     def uses_gpu(self) -> bool:
         on_cpu = self.settings["pl_trainer_kwargs"].get("accelerator") == "cpu"
         return not on_cpu and (torch.cuda.is_available() or torch.backends.mps.is_available())
 
-    def build(self, augment: Augmenter | str | None, seed: int) -> Any:
+    def build(
+        self, augment: Augmenter | str | None, seed: int, watchers: Sequence[Callback] = ()
+    ) -> Any:
         """Make an untrained model. With or without an augmenter, it has the same optimiser."""
-        settings = copy.deepcopy(self.settings)
+        settings, augmenter = copy.deepcopy(self.settings), parse(augment)
+        if watchers:
+            settings["pl_trainer_kwargs"]["callbacks"] += watchers
+            settings["pl_trainer_kwargs"]["barebones"] = False
         model = _with_mixin(self.model_class)(**settings, random_state=seed)
-        model.augment = augment
-        model._fits_as_if_augmented = True
+        # A plain "none" would take Darts' own, slower path, which rounds differently.
+        model.augment = Chain(augmenter) if isinstance(augmenter, NoAugmentation) else augmenter
         return model
+
+
+def _first_device(devices: Any) -> list[int] | int:
+    """Lightning reads a list, or text with a comma, as device numbers, and all else as a count."""
+    if isinstance(devices, str) and "," in devices:
+        devices = [int(number) for number in devices.split(",") if number.strip()]
+    return list(devices[:1]) if isinstance(devices, list | tuple) else 1
 
 
 @cache
 def _with_mixin(model_class: type) -> type:
     if issubclass(model_class, AugmentMixin):
         return model_class
+    drop_in = getattr(models, model_class.__name__, None)
+    if drop_in is not None and model_class in drop_in.__bases__:
+        return drop_in  # It can be saved by its name.
     return type(model_class.__name__, (AugmentMixin, model_class), {})

@@ -1,4 +1,4 @@
-"""Turns a Darts batch into a window on a common footing, and an augmented window back."""
+"""Turns a Darts batch into a window in shares of each range, and an augmented window back."""
 
 from dataclasses import dataclass
 
@@ -51,6 +51,7 @@ class WindowLayout:
             covariates=values[..., channels:] if covariates else None,
             covariate_names=self.covariate_names,
             probabilistic=self.probabilistic,
+            origins=batch.origins,
         )
 
     def _valid_cells(self, batch: RangedBatch, target: Tensor, label_start: int) -> Tensor | None:

@@ -5,19 +5,22 @@ import os
 import tempfile
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from darts_cz.evaluation.scoring import Score
 from darts_cz.files import write_atomically
+
+IS_SCORE = "is a score"
 
 
 class Cache:
     """One `.npz` file for each fit, named by its fingerprint, with its result's attributes."""
 
-    def __init__(self, folder: str | os.PathLike[str], result_type: type) -> None:
-        self.result_type = result_type
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -31,14 +34,15 @@ class Cache:
             return None
         try:
             with np.load(io.BytesIO(path.read_bytes())) as stored:
-                return self.result_type(**{name: stored[name][()] for name in stored})
-        except (BadZipFile, EOFError, OSError, TypeError, ValueError):
+                parts = {name: stored[name][()] for name in stored}
+            return (Score if parts.pop(IS_SCORE) else SimpleNamespace)(**parts)
+        except (BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError):
             warnings.warn(f"{path} is damaged, so its fit runs again.", stacklevel=2)
             return None
 
     def save(self, key: str, result: Any) -> None:
         content = io.BytesIO()
-        np.savez(content, **vars(result))
+        np.savez(content, **vars(result), **{IS_SCORE: isinstance(result, Score)})
         try:
             write_atomically(self.folder / f"{key}.npz", content.getvalue())
         except OSError as error:

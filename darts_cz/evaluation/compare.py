@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,12 @@ from darts.dataprocessing.transformers import Scaler
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 from numpy.typing import DTypeLike
 
-from darts_cz.augmenters import Augmenter, NoAugmentation, parse
-from darts_cz.darts_adapter.mixin import check_supported
-from darts_cz.evaluation.backtest import Backtest, check_counts
+from darts_cz.evaluation.arguments import Candidates, check_counts, read_candidates, seed_list
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.comparison import Comparison
 from darts_cz.evaluation.data import Data, Many, Split
 from darts_cz.evaluation.naive import infer_season
-from darts_cz.evaluation.runner import Fit, Runner, quiet, require_a_score
-
-Candidates = Augmenter | str | Iterable[Augmenter | str | None] | None
+from darts_cz.evaluation.runner import require_a_score
 
 
 def compare(
@@ -52,7 +48,8 @@ def compare(
         A drop-in or a plain Darts torch model. Only its settings are read: copies are trained
         from scratch, and it and its checkpoints are left alone.
     series, past_covariates, future_covariates, sample_weight
-        As for Darts' `fit`, in the data's own units. The weights act on training only.
+        As for Darts' `fit`, in the data's own units. A value of zero weight is neither scaled,
+        read nor scored; other weights act on training only.
     augment
         The candidates. By default, the model's own augmenter, or else `"auto"` and `"cz"`.
     seeds
@@ -63,7 +60,7 @@ def compare(
         How many steps each forecast has; by default, the model's `output_chunk_length`.
     split
         Where testing starts: a share, a number of steps, a date, or a list with one for each
-        series. A share becomes one date for all dated series.
+        series. A share or a number becomes one date for all series.
     stride
         The steps between forecast origins.
     metric
@@ -79,7 +76,7 @@ def compare(
     fit_kwargs
         More arguments for `fit`, such as `max_samples_per_ts`.
     n_jobs
-        joblib's number of workers; by default every core, or one if the model trains on a GPU.
+        joblib's number of workers; by default every core, or none for a GPU or a short job.
     cache
         A folder that keeps finished fits, so that a rerun resumes.
     verbose
@@ -93,63 +90,25 @@ def compare(
         sample_weight=sample_weight,
     )
     seeds = seed_list(seeds)
-    with quiet():
-        backtest = Backtest.of(
-            model,
-            data,
-            split,
-            horizon=horizon,
-            stride=stride,
-            metric=metric,
-            scaler=scaler,
-            dtype=dtype,
-            num_samples=num_samples,
-            fit_kwargs=fit_kwargs,
-        )
-        if season is None:
-            season = infer_season(backtest.real.head(backtest.cuts).series, backtest.horizon)
-        check_counts(season=season)
-        naive = backtest.run_naive(season)  # First, so that a metric that fails costs no fit.
+    backtest = Backtest.of(
+        model,
+        data,
+        split,
+        horizon=horizon,
+        stride=stride,
+        metric=metric,
+        scaler=scaler,
+        dtype=dtype,
+        num_samples=num_samples,
+        fit_kwargs=fit_kwargs,
+    )
+    if season is None:
+        season = infer_season(backtest.real.head(backtest.cuts).series, backtest.horizon)
+    check_counts(season=season)
+    naive = backtest.score_naive(season)  # First, so that a metric that fails costs no fit.
     if augment is None:
         augment = getattr(model, "augment", None) or ["auto", "cz"]
-    candidates = [NoAugmentation(), *read_candidates(augment, model)]
-    if len(set(map(str, candidates))) < len(candidates):
-        raise ValueError(
-            "Two candidates differ but print alike: make their settings dataclass fields."
-        )
-    # Seed by seed, so that a stopped run has pairs.
-    fits = [Fit(backtest, candidate, seed) for seed in seeds for candidate in candidates]
-    with Runner(len(fits), n_jobs, cache, verbose) as runner:
-        scores = runner.run(fits)
-    results = {
-        str(candidate): dict(zip(seeds, scores[index :: len(candidates)], strict=True))
-        for index, candidate in enumerate(candidates)
-    }
-    plain = require_a_score(list(results["none"].values()))
-    if not np.array_equal(plain.starts, naive.starts, equal_nan=True):
-        with quiet():
-            naive = backtest.run_naive(season, plain)  # Covariates ended before the series.
+    candidates = [None, *read_candidates(augment, model)]
+    results = backtest.run(candidates, seeds, n_jobs=n_jobs, cache=cache, verbose=verbose)
+    require_a_score(list(results["none"].values()))
     return Comparison(backtest, results, naive, season)
-
-
-def read_candidates(augment: Candidates, model: TorchForecastingModel) -> list[Augmenter]:
-    """Parse the candidates, drop repeats and "none", and check that the model can take each."""
-    given = augment if isinstance(augment, Iterable) and not isinstance(augment, str) else [augment]
-    candidates: list[Augmenter] = []
-    for candidate in map(parse, given):
-        check_supported(model, candidate, model.likelihood)
-        repeated = any(candidate == seen and vars(candidate) == vars(seen) for seen in candidates)
-        if not repeated and not isinstance(candidate, NoAugmentation):
-            candidates.append(candidate)
-    return candidates
-
-
-def seed_list(seeds: int | Iterable[int]) -> list[int]:
-    if not isinstance(seeds, Iterable):
-        check_counts(seeds=seeds)
-        return list(range(seeds))
-    given = list(seeds)
-    valid = all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in given)
-    if not given or not valid or len(set(given)) < len(given):
-        raise ValueError(f"seeds must be a count, or different whole numbers from 0, got {given}.")
-    return list(map(int, given))

@@ -51,7 +51,7 @@ class Comparison:
         real = self.backtest.real
         fits = [(name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()]
         frames = []
-        for row, index in enumerate(self.backtest.scored):
+        for row, index in enumerate(self.backtest.origins):
             series = real.series[index]
             starts = self.naive.starts_of(row)
             units = slice(row * series.width, (row + 1) * series.width)
@@ -90,18 +90,22 @@ class Comparison:
         return self.backtest.skipped
 
     def answer(self) -> str:
-        """The table's conclusion, in a sentence or two."""
-        tried = self._table.drop(["none", NAIVE])
-        better = tried[tried.verdict == "better"]
-        if len(better):
-            best = better.sort_values("ratio").iloc[0]
-            text = f"{best.name} helps: it lowers the error by {1 - best.ratio:.0%}."
-        elif len(tried) and (tried.verdict == "worse").all():
-            text = "Augmentation does harm here: every candidate raises the error."
+        """What has the lowest error, and how sure that is, in a few sentences."""
+        table, tried = self._table, self._table.drop(["none", NAIVE])
+        if table.error.isna().all():
+            return "Without augmentation there is no error, so there is nothing to improve."
+        best = table.loc[table.error.idxmin()]
+        name = {"none": "No augmentation", NAIVE: "The seasonal-naive forecast"}.get(best.name)
+        text = f"{name or best.name} has the lowest error, {pages.significant(best.error)}"
+        if best.name == "none":
+            harms = tried.verdict == "worse"
+            text += "." if harms.all() else ", but its lead is not certain."
+            text += " Every candidate clearly does harm." * bool(len(harms) and harms.all())
         else:
-            text = "No candidate is clearly better than none."
-        if self._table.error.idxmin() == NAIVE:
-            text += " The seasonal-naive forecast has a lower error than any of the networks."
+            text += f", which is {1 - best.ratio:.0%} below that of none. That gain is "
+            text += "clear." if best.verdict == "better" else "not certain: it could be chance."
+        if others := [one for one in tried.index[tried.verdict == "better"] if one != best.name]:
+            text += f" Clearly better than none, with a higher error: {', '.join(others)}."
         if failed := dict.fromkeys(name for name, _ in self.failures):
             text += f" Fits failed for {', '.join(failed)}: see the notes."
         return text
@@ -121,11 +125,20 @@ class Comparison:
             name: np.mean([fit.shown for fit in self.fits(name).values()], axis=0)
             for name in ["none", *tried.index]
         }
-        return plots.forecasts(self.backtest, self.naive.starts[:, 0].astype(int), lines)
+        real, tested, panels = self.backtest.real, list(self.backtest.origins), []
+        for unit in range(len(lines["none"])):
+            row, component = divmod(unit, real.series[0].width)
+            [series] = real.take([tested[row]]).weighted_series()
+            title = f"{real.names[tested[row]]}: {series.components[component]}"
+            truth = pd.Series(series.values()[:, component], series.time_index)
+            own = {name: values[unit] for name, values in lines.items()}
+            panels.append(plots.Panel(title, truth, int(self.naive.starts[row, 0]), own))
+        return plots.forecasts(panels)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return a self-contained report, and write it to `path` if one is given."""
-        page = pages.page(self, [self.plot(), self.plot_forecasts()])
+        figures = {"ratios": self.plot(), "forecasts": self.plot_forecasts()}
+        page = pages.render("report.html", figures, result=self, table=pages.rounded(self._table))
         if path is not None:
             write_atomically(path, page.encode())
         return page
@@ -135,7 +148,7 @@ class Comparison:
         return "\n".join([table, "", self.answer(), "", *self.notes()])
 
     def _repr_html_(self) -> str:
-        return pages.summary(self)
+        return pages.render("summary.html", {}, result=self, table=pages.rounded(self._table))
 
     @cached_property
     def _usable(self) -> NDArray:
@@ -189,8 +202,6 @@ class Comparison:
             yield f"It is the geometric mean over {self._usable.sum()} series or components."
         if len(set(backtest.cuts)) > 1 and not backtest.real.share_a_timeline:
             yield "The series have no dates, so each is split on its own, as unrelated in time."
-        if backtest.trains_on_a_test_period:
-            yield "With this split, a series trains on another's test period: a date avoids that."
         if not self._usable.all():
             yield f"{(~self._usable).sum()} with no error to compare against are left out."
         if seeds < 2 or origins < 2:
@@ -200,7 +211,7 @@ class Comparison:
         if interval := backtest.scorer.interval:
             yield f"Coverage and width are those of the {interval[1] - interval[0]:.0%} interval."
         yield backtest.scaling.description
-        if backtest.spec.needs_validation:
+        if "val_series" in backtest.job.arguments:
             yield "The end of the training part is held out as the validation set."
         yield f"The seasonal-naive forecast has period {self.season}."
         reasons = [f"{name} {reason}" for name, reason in self.skipped.items()]

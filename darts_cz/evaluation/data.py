@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
-from darts_cz.darts_adapter.ranges import check_finite, rows_within
+from darts_cz.darts_adapter.ranges import check_finite, counted_cells, rows_within
 
 Many: TypeAlias = TimeSeries | Sequence[TimeSeries]
 Split = float | int | str | date | Sequence[float | int | str | date]
@@ -38,7 +38,6 @@ class Data:
                 f"names must hold {len(targets)} different names, one for each series."
             )
         for name, target in zip(names, targets, strict=True):
-            check_finite(target, name)
             if target.width != targets[0].width:
                 raise ValueError(f"{name} has {target.width} components, unlike {names[0]}.")
         for argument, given in companions.items():
@@ -50,7 +49,17 @@ class Data:
                     raise ValueError(
                         f"{argument} must be one series or {len(targets)}, like series."
                     )
+        if isinstance(weights := companions.get("sample_weight"), list):
+            targets = list(map(_without_unweighted, targets, weights))
+        for name, target in zip(names, targets, strict=True):
+            check_finite(target, name)
         return cls(list(names), targets, **companions)
+
+    def weighted_series(self) -> list[TimeSeries]:
+        """The series, with NaN where a value has no weight."""
+        if not isinstance(self.sample_weight, list):
+            return self.series
+        return list(map(_masked, self.series, self.sample_weight))
 
     @property
     def covariates(self) -> dict[str, list[TimeSeries]]:
@@ -110,16 +119,38 @@ class Data:
             if len(split) != len(indices):
                 raise ValueError(f"split must be one value or {len(indices)}, one for each series.")
             return [_steps_before(index, one) for index, one in zip(indices, split, strict=True)]
-        if isinstance(split, float) and 0 < split < 1 and self.share_a_timeline:
-            pooled = np.sort(np.concatenate(indices))
-            return [int(index.searchsorted(pooled[int(split * len(pooled))])) for index in indices]
-        return [_steps_before(index, split) for index in indices]
+        if isinstance(split, str | date) or not self.share_a_timeline:
+            return [_steps_before(index, split) for index in indices]
+        # A share is one of all the values, and a number counts the steps of the whole timeline.
+        pooled = (np.sort if isinstance(split, float) else np.unique)(np.concatenate(indices))
+        if (before := _steps_before(pooled, split)) == len(pooled):
+            return [len(index) for index in indices]
+        return [int(index.searchsorted(pooled[before])) for index in indices]
 
     @property
     def share_a_timeline(self) -> bool:
         """Steps that all count from one number are row numbers, and tell nothing of time."""
         dated = self.series[0].has_datetime_index
         return dated or len({series.start_time() for series in self.series}) > 1
+
+
+def _masked(series: TimeSeries, weight: TimeSeries) -> TimeSeries:
+    if weight.width not in (1, series.width):
+        raise ValueError(f"sample_weight must have one component or {series.width}, like series.")
+    counted = counted_cells(series, weight)[..., None]
+    if counted.all():
+        return series
+    return series.with_values(np.where(counted, series.all_values(copy=False), np.nan))
+
+
+def _without_unweighted(series: TimeSeries, weight: TimeSeries) -> TimeSeries:
+    """Hold the last value over those with no weight, which later windows would read as inputs."""
+    if (masked := _masked(series, weight)) is series:
+        return series
+    values = masked.all_values(copy=False)
+    held = pd.DataFrame(values.reshape(len(values), -1)).ffill().bfill().fillna(0).to_numpy()
+    counted = counted_cells(series, weight)[..., None]
+    return series.with_values(np.where(counted, values, held.reshape(values.shape)))
 
 
 def _steps_before(index: Any, split: Any) -> int:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from darts import TimeSeries
 from numpy.typing import NDArray
 from statsmodels.tsa.stattools import acf
 
-from darts_cz.evaluation.scoring import Forecasts
+from darts_cz.darts_adapter.histories import calendar_periods
 
-CYCLES = [pd.Timedelta(days=days) for days in (1 / 24, 1, 7, 365.25)]
+LEVELS = np.linspace(0.005, 0.995, 100)
 MAX_SEASON = 400
 SAMPLED_SERIES = 50
 
@@ -23,9 +22,7 @@ def infer_season(train: Sequence[TimeSeries], horizon: int) -> int:
     longest = min(MAX_SEASON, int(np.median([len(series) for series in sample])) // 2)
     values = [series.values(copy=False)[:, 0] for series in sample if len(series) >= 2 * longest]
     if sample[0].has_datetime_index:
-        times = sample[0].time_index
-        step = (times[-1] - times[0]) / (len(times) - 1)
-        periods = [period for cycle in CYCLES if 1 < (period := round(cycle / step)) <= longest]
+        periods = [round(p) for p in calendar_periods(sample[0]) if round(p) <= longest]
     else:
         periods = [_strongest_lag(values, longest)]
     ahead = np.arange(min(horizon, longest))
@@ -47,23 +44,28 @@ def _strongest_lag(values: list[NDArray], longest: int) -> int:
     return lag if lag > 1 and correlation[lag] > 0.3 else 1
 
 
-def seasonal_naive(
-    series: TimeSeries, starts: NDArray, horizon: int, season: int, shift: int, spread: bool
-) -> Forecasts:
-    """Repeat the last season seen. With `spread`, add the quantiles of its earlier errors."""
-    values = series.values(copy=False)
-    seen = starts[0] - shift
-    season = season if season < seen else 1
-    lags = season * ((np.arange(horizon) + shift) // season + 1)
-    forecasts = values[starts[:, None] + np.arange(horizon) - lags][..., None]
-    if spread:
-        levels = np.linspace(0.005, 0.995, 100)
-        errors = {
-            lag: np.quantile(values[lag:seen] - values[: seen - lag], levels, axis=0).T
-            for lag in set(np.minimum(lags, seen - 1))
-        }
-        forecasts = forecasts + np.stack([errors[min(lag, seen - 1)] for lag in lags])
-    return Forecasts(starts, forecasts)
+class SeasonalNaive:
+    """Repeats the last season. With `spread`, it adds quantiles of its errors in the steps `seen`."""
+
+    def __init__(
+        self, values: NDArray, seen: int, horizon: int, season: int, shift: int, spread: bool
+    ) -> None:
+        season = season if season < seen else 1
+        ahead = np.arange(horizon) + shift
+        lags = season * (ahead // season + 1)
+        self.values, self.steps = values, ahead - lags
+        self.errors = np.zeros((horizon, values.shape[1], 1))
+        if spread:
+            errors = {
+                lag: np.quantile(values[lag:seen] - values[: seen - lag], LEVELS, axis=0).T
+                for lag in set(np.minimum(lags, seen - 1))
+            }
+            self.errors = np.stack([errors[min(lag, seen - 1)] for lag in lags])
+        self.cells = self.errors.size
+
+    def forecast(self, origins: NDArray) -> NDArray:
+        """Return `(origins, horizon, components, samples)` values."""
+        return self.values[origins[:, None] + self.steps][..., None] + self.errors
 
 
 def _repeat_error(values: list[NDArray], lag: int) -> float:

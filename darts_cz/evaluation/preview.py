@@ -13,7 +13,7 @@ from darts_cz.augmenters import Augmenter, ComfortZone, Window, parse
 from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.batches import BatchSource
 from darts_cz.darts_adapter.probe import shuffled_batches
-from darts_cz.evaluation.backtest import check_counts
+from darts_cz.evaluation.arguments import check_counts
 from darts_cz.evaluation.data import Data, Many
 from darts_cz.functional.spectrum import kept_count, singular_values
 from darts_cz.reports.plots import NotebookFigure, new_figure
@@ -44,7 +44,7 @@ def preview(
     lengths = {"input_chunk_length": input_chunk_length, "output_chunk_length": output_chunk_length}
     check_counts(windows=windows, batch_size=batch_size, **lengths)
     augmenter, needed = parse(augment), input_chunk_length + output_chunk_length
-    if any(part.needs_model for part in augmenter.walk()):
+    if augmenter.needs_model:
         raise ValueError(f"{augmenter} acts inside a model: preview what it does to the input.")
     usable = [one for one in Data.of(series).series if len(one) >= needed]
     if not usable:
@@ -54,7 +54,7 @@ def preview(
     augmenting = BatchAugmenter.of(augmenter, source, dataset.shift)
     batch = next(shuffled_batches(source, batch_size, seed))
     real, generator = augmenting.layout.window(batch), torch.Generator().manual_seed(seed)
-    versions = [real, *(augmenting.augmenter.apply(real, generator)[0] for _ in range(DRAWS))]
+    versions = [real, *(augmenting.plan.on_input.apply(real, generator)[0] for _ in range(DRAWS))]
 
     windows = min(windows, len(real.target))
     figure = new_figure(2.7, 3.2 * (windows + 1))

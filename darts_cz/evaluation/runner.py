@@ -1,37 +1,51 @@
 """Runs fits through joblib, each once, with the same result wherever it runs."""
 
-import logging
 import os
 import textwrap
 import threading
-import warnings
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend, get_active_backend
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from darts_cz.augmenters import Augmenter
+from darts_cz.darts_adapter.fitting import Member
+from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.cache import Cache
 from darts_cz.evaluation.fingerprint import fingerprint
 from darts_cz.evaluation.scoring import Score
 
 # Darts seeds torch's global stream, so fits in threads of one process must take turns.
 _ONE_FIT_AT_A_TIME = threading.Lock()
-_CHATTY = ("pytorch_lightning", "lightning_fabric", "darts", "optuna")
+_THREAD_POOLS = ThreadpoolController()
+# A worker takes several seconds to import Darts, and joblib keeps an idle one for five minutes.
+WORTH_WORKERS_SECONDS, WORKERS_STAY_SECONDS = 10.0, 290.0
+
+
+class Group(NamedTuple):
+    """Fits that train together, and a rough guess at how long they take."""
+
+    members: list[Member]
+    seconds: float
 
 
 class Task(Protocol):
-    """Something to train. All that it holds goes into the cache's key."""
+    """Something to train. All that it pickles goes into the cache's key."""
 
     @property
     def uses_gpu(self) -> bool: ...
 
-    def run(self, augmenter: Augmenter, seed: int) -> Any:
-        """Train, and return an object whose attributes are arrays or numbers."""
+    def groups(self, members: Sequence[Member]) -> list[Group]: ...
+
+    def results(self, members: Sequence[Member]) -> Iterable[Any]:
+        """Train one group. Give each member an error, or an object of arrays and numbers."""
 
 
 class Fit(NamedTuple):
@@ -45,21 +59,26 @@ class Failure:
     reason: str
 
 
+class _Job(NamedTuple):
+    task: Task
+    members: list[Member]
+    places: list[int]
+    seconds: float
+
+
 class Runner:
     """A context in which batches of fits share one cache and one progress bar."""
 
+    _workers_last_used: ClassVar[float] = -float("inf")
+
     def __init__(
-        self,
-        total: int,
-        n_jobs: int | None,
-        cache: str | os.PathLike[str] | None,
-        verbose: bool,
-        result_type: type = Score,
+        self, total: int, n_jobs: int | None, cache: str | os.PathLike[str] | None, verbose: bool
     ) -> None:
         self.n_jobs = n_jobs
-        self.cache = None if cache is None else Cache(cache, result_type)
+        self.cache = None if cache is None else Cache(cache)
         self.progress = tqdm(total=total, unit="fit", disable=not verbose, leave=False)
         self._fingerprints: dict[int, tuple[Task, str]] = {}
+        self._spent = self._expected = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -73,19 +92,42 @@ class Runner:
         results: list[Any] = (
             [self.cache.load(key) for key in keys] if self.cache else [None] * len(fits)
         )
-        missing = [index for index, result in enumerate(results) if result is None]
-        self.progress.update(len(fits) - len(missing))
-        if not missing:
-            return results
-        n_jobs = self.n_jobs or (1 if fits[0].task.uses_gpu else -1)
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+        self.progress.update(sum(result is not None for result in results))
+        with quiet():
+            jobs = list(_jobs(fits, results))
         # Only this process writes, so workers need no shared disk.
-        for index, result in parallel(delayed(_attempt)(index, fits[index]) for index in missing):
-            results[index] = result
-            if self.cache and not isinstance(result, Failure):
-                self.cache.save(keys[index], result)
-            self.progress.update()
+        for places, outcomes in self._finished(jobs):
+            for place, outcome in zip(places, outcomes, strict=True):
+                results[place] = outcome
+                if self.cache and not isinstance(outcome, Failure):
+                    self.cache.save(keys[place], outcome)
+            self.progress.update(len(places))
         return results
+
+    def _finished(self, jobs: list[_Job]) -> Iterator[tuple[list[int], list[Any]]]:
+        while jobs and self._stays_here(jobs):
+            started, job = time.perf_counter(), jobs.pop(0)
+            yield _attempt(job)
+            self._spent += time.perf_counter() - started
+            self._expected += job.seconds
+        if jobs:
+            parallel = Parallel(self.n_jobs or -1, return_as="generator_unordered", batch_size=1)
+            yield from parallel(delayed(_attempt)(job) for job in jobs)
+            Runner._workers_last_used = time.monotonic()
+
+    def _stays_here(self, jobs: list[_Job]) -> bool:
+        """By default, work stays in this process if it would be over before workers could help."""
+        if self.n_jobs is not None:
+            return self.n_jobs == 1
+        if jobs[0].task.uses_gpu:
+            return True
+        if not isinstance(get_active_backend()[0], LokyBackend):
+            return False
+        running = time.monotonic() - Runner._workers_last_used < WORKERS_STAY_SECONDS
+        pace = self._spent / self._expected if self._expected else 1.0
+        fits, left = sum(len(job.places) for job in jobs), self.progress.total - self.progress.n
+        seconds = pace * sum(job.seconds for job in jobs) * max(1, left / fits)
+        return len(jobs) == 1 or (not running and seconds < WORTH_WORKERS_SECONDS)
 
     def _key(self, fit: Fit) -> str:
         if id(fit.task) not in self._fingerprints:
@@ -93,41 +135,51 @@ class Runner:
         return fingerprint(self._fingerprints[id(fit.task)][1], fit.augmenter, fit.seed)
 
 
-def require_a_score(results: Sequence[Score | Failure]) -> Score:
-    """Return the first score of the unaugmented fits; with none, there is nothing to compare."""
-    for result in results:
-        if isinstance(result, Score):
-            return result
-    assert isinstance(results[0], Failure)
-    raise ValueError(f"Every fit without augmentation failed. {results[0].reason}")
+def require_a_score(results: Sequence[Score | Failure]) -> None:
+    """With no score among the unaugmented fits, there is nothing to compare."""
+    if all(isinstance(result, Failure) for result in results):
+        assert isinstance(results[0], Failure)
+        raise ValueError(f"Every fit without augmentation failed. {results[0].reason}")
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Run Darts in this thread, without the notices that would repeat for every fit."""
-    levels = {name: logging.getLogger(name).level for name in _CHATTY}
-    for name in levels:
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+def on_one_thread() -> Iterator[None]:
+    """Sums round differently on more threads, and a result must not depend on `n_jobs`."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
-        # Darts calls joblib too, and its calls would queue on the cluster behind the fit itself.
-        with warnings.catch_warnings(action="ignore"), parallel_config("sequential"):
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
             yield
     finally:
-        for name, level in levels.items():
-            logging.getLogger(name).setLevel(level)
+        torch.set_num_threads(threads)
 
 
-def _attempt(index: int, fit: Fit) -> tuple[int, Any]:
-    with _ONE_FIT_AT_A_TIME, quiet():
-        threads = torch.get_num_threads()
-        # Sums round differently on more threads, and the result must not depend on n_jobs.
-        torch.set_num_threads(1)
+def _jobs(fits: Sequence[Fit], results: list[Any]) -> Iterator[_Job]:
+    """Group each task's fits as if none were cached, so that a resumed run has the same stacks."""
+    by_task: dict[int, list[int]] = {}
+    for place, fit in enumerate(fits):
+        by_task.setdefault(id(fit.task), []).append(place)
+    for places in by_task.values():
+        if all(results[place] is not None for place in places):
+            continue
+        task, members = fits[places[0]].task, [Member(*fits[place][1:]) for place in places]
+        place_of = {id(member): place for member, place in zip(members, places, strict=True)}
+        for group in task.groups(members):
+            if missing := [one for one in group.members if results[place_of[id(one)]] is None]:
+                yield _Job(task, missing, [place_of[id(one)] for one in missing], group.seconds)
+
+
+def _attempt(job: _Job) -> tuple[list[int], list[Any]]:
+    with _ONE_FIT_AT_A_TIME, quiet(), on_one_thread():
         try:
-            return index, fit.task.run(fit.augmenter, fit.seed)
+            outcomes = list(job.task.results(job.members))
         except Exception as error:
-            return index, Failure(textwrap.shorten(f"{type(error).__name__}: {error}", 400))
+            outcomes = [error] * len(job.members)
         except SystemExit as stop:
             # Lightning turns Ctrl-C into an exit, which would end a notebook's kernel.
             raise KeyboardInterrupt from stop
-        finally:
-            torch.set_num_threads(threads)
+    return job.places, [_failure(one) if isinstance(one, Exception) else one for one in outcomes]
+
+
+def _failure(error: Exception) -> Failure:
+    return Failure(textwrap.shorten(f"{type(error).__name__}: {error}", 400))

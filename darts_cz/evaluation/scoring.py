@@ -1,9 +1,10 @@
-"""Scores rolling forecasts with Darts' backtest, in the data's units."""
+"""Scores rolling forecasts in the data's units."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,16 @@ from darts import TimeSeries, metrics
 from darts.models import NaiveMean
 from numpy.typing import NDArray
 
+from darts_cz.evaluation.forecasts import Forecasts
+
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 SHOWN = 4
-# The usual metrics of `(origins, horizon, components)` errors, for all origins at once.
-AT_ONCE: dict[Callable[..., Any], Callable[[NDArray], NDArray]] = {
-    metrics.rmse: lambda errors: np.sqrt(np.square(errors).mean(axis=1)),
-    metrics.mse: lambda errors: np.square(errors).mean(axis=1),
-    metrics.mae: lambda errors: np.abs(errors).mean(axis=1),
+# The usual metrics, for all origins at once: what is averaged over the horizon, and a last step.
+AT_ONCE: dict[Callable[..., Any], tuple[np.ufunc, np.ufunc]] = {
+    metrics.rmse: (np.square, np.sqrt),
+    metrics.mse: (np.square, np.positive),
+    metrics.mae: (np.abs, np.positive),
 }
-
-
-@dataclass(frozen=True)
-class Forecasts:
-    """One series' forecasts: the step at which each starts, and `(origins, horizon, components,
-    samples)` values."""
-
-    starts: NDArray
-    values: NDArray
-
-    def actual(self, series: TimeSeries) -> NDArray:
-        """The `(origins, horizon, components)` values that were forecast."""
-        return series.values(copy=False)[self.starts[:, None] + np.arange(self.values.shape[1])]
 
 
 @dataclass(frozen=True)
@@ -91,89 +81,122 @@ class Scorer:
     def interval(self) -> tuple[float, float] | None:
         return (self.quantiles[0], self.quantiles[-1]) if len(self.quantiles) > 1 else None
 
-    def score(self, pairs: Iterable[tuple[TimeSeries, Forecasts]]) -> Score:
+    @property
+    def reads_quantiles(self) -> bool:
+        """Whether a model's own quantiles will do, in place of samples."""
+        return self.metric is metrics.mql and bool(self.quantiles)
+
+    def score(self, runs: Iterable[Forecasts], truth: Sequence[TimeSeries]) -> Score:
+        """Score one run at a time. Values with no weight are NaN in `truth`, and do not count."""
         losses: list[NDArray] = []
         shown: list[NDArray] = []
         starts, intervals = [], []
-        for truth, forecasts in pairs:
-            errors, interval = self._measure(truth, forecasts)
-            if (errors < 0).any() or np.isinf(errors).any():
-                raise ValueError(f"The metric {self.name} is negative or infinite on this data.")
-            losses.extend(errors)
-            intervals.append(interval)
-            starts.append(forecasts.starts)
-            shown += _end_to_end(forecasts, SHOWN - len(shown))
+        for index, own in groupby(runs, key=lambda run: run.series):
+            drawn, measured = _Lines(truth[index], SHOWN - len(shown)), []
+            for run in own:
+                measured.append((self._errors(truth[index], run), self._band(run), run.starts))
+                drawn.add(run)
+            errors, bands, firsts = zip(*measured, strict=True)
+            losses.extend(np.hstack(errors))
+            starts.append(np.concatenate(firsts))
+            inside, width, counted = np.sum(bands, axis=0)
+            intervals.append(np.array([inside, width]) / np.where(counted, counted, np.nan))
+            shown += list(drawn.values[starts[-1][0] :].T)
         coverage, width = np.hstack(intervals)
         return Score(_pad(losses), _pad(starts), _pad(shown), coverage, width)
 
-    def _measure(self, truth: TimeSeries, forecasts: Forecasts) -> tuple[NDArray, NDArray]:
-        """Return the `(components, origins)` errors, and each component's coverage and width."""
-        interval = np.full((2, truth.width), np.nan)
-        for metric, at_once in AT_ONCE.items():
-            if metric is self.metric and not self.quantiles and truth.is_deterministic:
-                return at_once(forecasts.values[..., 0] - forecasts.actual(truth)).T, interval
-        backtest = _backtester(truth, forecasts)
-        if self.interval:
-            for row, metric in zip(interval, (metrics.mic, metrics.miw), strict=True):
-                row[:] = backtest(metric, q_interval=self.interval).mean(axis=1)
-        pinball = self.metric is metrics.mql and self.quantiles
-        return backtest(self.metric, **{"q": list(self.quantiles)} if pinball else {}), interval
+    def _errors(self, truth: TimeSeries, run: Forecasts) -> NDArray:
+        """Return the `(components, origins)` errors."""
+        if self.reads_quantiles:
+            levels, misses = np.array(self.quantiles), run.quantile(self.quantiles)
+            misses = run.actual[..., None] - misses
+            errors = _mean(2 * np.maximum(levels * misses, (levels - 1) * misses).mean(axis=3))
+        elif self.metric in AT_ONCE and truth.is_deterministic:
+            each, last = AT_ONCE[self.metric]
+            errors = last(_mean(each(run.point - run.actual)))
+        else:
+            errors = _by_darts(self.metric, truth, run)
+        if (errors < 0).any() or np.isinf(errors).any():
+            raise ValueError(f"The metric {self.name} is negative or infinite on this data.")
+        return errors
+
+    def _band(self, run: Forecasts) -> NDArray:
+        """For each component: the outcomes inside the interval, its summed width, and how many."""
+        if not self.interval:
+            return np.zeros((3, run.actual.shape[2]))
+        low, high = np.moveaxis(run.quantile(self.interval), -1, 0)
+        counted, inside = ~np.isnan(run.actual), (low <= run.actual) & (run.actual <= high)
+        return np.sum([inside, (high - low) * counted, counted], axis=(1, 2))
 
 
-def _backtester(truth: TimeSeries, forecasts: Forecasts) -> Callable[..., NDArray]:
-    """Return a function from a metric to its `(components, origins)` values."""
-    times, horizon = truth.time_index, forecasts.values.shape[1]
+def _mean(errors: NDArray) -> NDArray:
+    """Average `(origins, horizon, components)` errors over the steps that count."""
+    counted = (~np.isnan(errors)).sum(axis=1)
+    return (np.nansum(errors, axis=1) / np.where(counted, counted, np.nan)).T
+
+
+def _by_darts(metric: Callable[..., Any], truth: TimeSeries, run: Forecasts) -> NDArray:
+    times, horizon, options = truth.time_index, run.values.shape[1], dict[str, Any]()
     series = [
         TimeSeries(times[start : start + horizon], values, components=truth.components, copy=False)
-        for start, values in zip(forecasts.starts, forecasts.values, strict=True)
+        for start, values in zip(run.starts, run.values, strict=True)
     ]
+    if "series_reduction" not in inspect.signature(metric).parameters:
+        metric = partial(_pair_by_pair, metric)
 
-    def backtest(metric: Callable[..., Any], **options: Any) -> NDArray:
-        if "series_reduction" not in inspect.signature(metric).parameters:
-            metric = partial(_pair_by_pair, metric)
+    def errors(actual: TimeSeries, predicted: list[TimeSeries]) -> NDArray:
+        # The forecasts are given, so any model serves to run the backtest.
+        return NaiveMean().backtest(
+            actual,
+            historical_forecasts=predicted,
+            metric=metric,
+            metric_kwargs=options,
+            reduction=None,
+        )
 
-        def errors(actual: TimeSeries, predicted: list[TimeSeries]) -> NDArray:
-            # The forecasts are given, so any model serves to run the backtest.
-            return NaiveMean().backtest(
-                actual,
-                historical_forecasts=predicted,
-                metric=metric,
-                metric_kwargs=options,
-                reduction=None,
-            )
-
-        if truth.width == 1:
-            values = errors(truth, series)
-        elif "component_reduction" in inspect.signature(metric).parameters:
-            options["component_reduction"] = None
-            values = errors(truth, series)
-            if "q" not in options and np.ndim(values) > 2:
-                values = np.moveaxis(values, -1, 1)  # A metric for each step, such as `ae`.
-        else:
-            values = np.stack(
-                [errors(truth[c], [s[c] for s in series]) for c in truth.components], 1
-            )
-        return np.reshape(values, (len(series), truth.width, -1)).mean(axis=2).T
-
-    return backtest
+    if truth.width == 1:
+        values = errors(truth, series)
+    elif "component_reduction" in inspect.signature(metric).parameters:
+        options["component_reduction"] = None
+        values = errors(truth, series)
+        if np.size(values) == run.actual.size and horizon > 1:
+            # A metric for each step, such as `ae`.
+            values = np.reshape(values, run.actual.shape).swapaxes(1, 2)
+    else:
+        values = np.stack([errors(truth[c], [s[c] for s in series]) for c in truth.components], 1)
+    return _mean(np.reshape(values, (len(series), truth.width, -1)).swapaxes(1, 2))
 
 
 def _pair_by_pair(metric: Callable[..., Any], truths: Any, forecasts: Any) -> list[float]:
     """Darts hands a metric whole lists; a user's plain function takes one pair of series."""
-    return [metric(truths[i].slice_intersect(one), one) for i, one in enumerate(forecasts)]
+    return [_of_counted(metric, truths[i].slice_intersect(f), f) for i, f in enumerate(forecasts)]
 
 
-def _end_to_end(forecasts: Forecasts, count: int) -> list[NDArray]:
-    if count <= 0:
-        return []
-    offsets, horizon = forecasts.starts - forecasts.starts[0], forecasts.values.shape[1]
-    lines = np.full((offsets[-1] + horizon, min(count, forecasts.values.shape[2])), np.nan)
-    free = 0
-    for offset, values in zip(offsets, forecasts.values, strict=True):
-        if offset >= free:
-            free = offset + horizon
-            lines[offset:free] = np.median(values[:, :count], axis=2)
-    return list(lines.T)
+def _of_counted(metric: Callable[..., Any], actual: TimeSeries, forecast: TimeSeries) -> float:
+    """A series can have no gaps, so steps with weight are renumbered where others lie between."""
+    if (counted := ~np.isnan(actual.values(copy=False)[:, 0])).all():
+        return metric(actual, forecast)
+    if not counted.any():
+        return np.nan
+    return metric(
+        *(TimeSeries.from_values(one.all_values()[counted]) for one in (actual, forecast))
+    )
+
+
+class _Lines:
+    """The point forecasts of a series' first few components, end to end, for plots."""
+
+    def __init__(self, series: TimeSeries, count: int) -> None:
+        self.values = np.full((len(series), min(count, series.width)), np.nan)
+        self.free = 0
+
+    def add(self, run: Forecasts) -> None:
+        if count := self.values.shape[1]:
+            points = replace(run, values=run.values[:, :, :count]).point
+            for start, values in zip(run.starts, points, strict=True):
+                if start >= self.free:
+                    self.free = start + len(values)
+                    self.values[start : self.free] = values
 
 
 def _pad(rows: list[NDArray]) -> NDArray:

@@ -12,19 +12,21 @@ import pandas as pd
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 from optuna.trial import Trial, TrialState
 
-from darts_cz.augmenters import Augmenter, NoAugmentation, standalone
+from darts_cz.augmenters import Augmenter, NoAugmentation
 from darts_cz.augmenters.combinators import Group
-from darts_cz.darts_adapter.likelihoods import allows
-from darts_cz.evaluation.backtest import Backtest, check_counts
-from darts_cz.evaluation.compare import Candidates, read_candidates, seed_list
+from darts_cz.darts_adapter.likelihoods import allowed_by
+from darts_cz.darts_adapter.quiet import quiet
+from darts_cz.evaluation.arguments import Candidates, check_counts, read_candidates, seed_list
+from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data, Many, Split
-from darts_cz.evaluation.runner import Failure, Fit, Runner, quiet, require_a_score
+from darts_cz.evaluation.runner import Failure, Fit, Runner, require_a_score
 from darts_cz.evaluation.scoring import Score
 from darts_cz.evaluation.statistics import error_ratio, has_error
 
 # Trials are asked for in waves of a fixed size, so that the search does not depend on n_jobs.
 WAVE = 4
 TRIED_FIRST = ("auto", "cz")
+WORTH_TRYING = ("auto", "cz", "level", "walk", "freq_mask", "freq_mix", "mixup", "gaussian")
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,9 +111,7 @@ def tune(
     with quiet():
         backtest = Backtest.of(model, data, validation_split, **options)
         if augment is None:
-            augment = [
-                known() for known in standalone() if allows(model.likelihood, known.with_likelihood)
-            ]
+            augment = [one for one in allowed_by(model.likelihood) if one.name in WORTH_TRYING]
         templates = {str(template): template for template in read_candidates(augment, model)}
         if not templates:
             raise ValueError('augment must name something to search besides "none".')

@@ -1,34 +1,41 @@
 """Distances between the rows of a batch."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from darts_cz.functional.spectrum import normalised
 
 # Comparing all pairs of more rows than this would take longer than a training step.
 MOST_COMPARED = 256
 
 
 def squared_distances(z: Tensor) -> Tensor:
-    """Return the `(batch, batch)` squared distances between the rows of a matrix."""
+    """Return the `(..., batch, batch)` squared distances between the rows of each matrix."""
     # Centring keeps an offset from swallowing the differences in the product.
-    centred = z.detach() - z.detach().mean(dim=0)
-    gram = centred @ centred.T
-    norms = gram.diagonal()
-    return (norms[:, None] + norms - 2 * gram).clamp_min(0)
+    centred = z.detach() - z.detach().mean(dim=-2, keepdim=True)
+    gram = centred @ centred.mT
+    norms = gram.diagonal(dim1=-2, dim2=-1)
+    return (norms[..., None] + norms[..., None, :] - 2 * gram).clamp_min(0)
 
 
 def intrinsic_dimension(z: Tensor) -> float:
-    """Estimate the dimension of the rows' manifold by TwoNN (Facco et al. 2017).
+    """Estimate the dimension of the rows' manifold by TwoNN (Facco et al. 2017), as FOMA does.
 
     The ratio of a point's second to its first neighbour's distance is Pareto distributed, with
-    the dimension as its shape. This is the maximum-likelihood shape; infinite where the rows are
-    too few or too alike to tell. At most 1,024 rows are read.
+    the dimension as its shape. That is the slope of a line through the origin, fitted to the
+    lowest nine tenths of the ratios. Points that are repeated or tied are left out, and the result
+    is infinite where too few remain. At most 1,024 rows are read.
     """
     if len(z) < 3:
         return torch.inf
-    squared = squared_distances(z[:: -(-len(z) // (4 * MOST_COMPARED))])
-    repeated = squared <= 8 * torch.finfo(z.dtype).eps * squared.mean()
-    first, second = squared.masked_fill(repeated, torch.inf).topk(2, largest=False).values.T
-    log_ratios = (second / first).log() / 2
-    usable = log_ratios.isfinite()
-    total = float(log_ratios.where(usable, 0).sum())
-    return int(usable.sum()) / total if total > 0 else torch.inf
+    squared = squared_distances(normalised(z[:: -(-len(z) // (4 * MOST_COMPARED))]))
+    rounding = 1e-12 * squared.mean().item()
+    first, second = squared.topk(3, largest=False).values[:, 1:].numpy(force=True).T
+    usable = (first > rounding) & (second - first > rounding)
+    count = int(usable.sum())
+    if (fitted := min(int(0.9 * count), count - 2)) < 1:
+        return torch.inf
+    log_ratios = np.sort(np.log(second[usable] / first[usable]) / 2)[:fitted]
+    survival = -np.log1p(-np.arange(1, fitted + 1) / count)
+    return float(log_ratios @ survival / (log_ratios @ log_ratios))

@@ -1,7 +1,6 @@
 """A comparison as HTML: a fragment for notebooks, and a page that stands alone."""
 
 import base64
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,17 +8,15 @@ from jinja2 import Environment, PackageLoader
 
 from darts_cz.reports.plots import NotebookFigure
 
-if TYPE_CHECKING:
-    from darts_cz.evaluation.comparison import Comparison
-
 _TEMPLATES = Environment(loader=PackageLoader("darts_cz.reports"), autoescape=True)
+
+
+def significant(value: float) -> str:
+    return np.format_float_positional(value, 4, fractional=False, trim="-")
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
     """The table as text, with no more digits than mean something."""
-
-    def significant(value: float) -> str:
-        return np.format_float_positional(value, 4, fractional=False, trim="-")
 
     ratio = "{:.3f}".format
     formats = {"error": significant, "width": significant, "verdict": str}
@@ -30,14 +27,7 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
     return text
 
 
-def summary(result: "Comparison") -> str:
-    return _TEMPLATES.get_template("summary.html").render(
-        result=result, table=rounded(result.table())
-    )
-
-
-def page(result: "Comparison", figures: list[NotebookFigure]) -> str:
-    ratios, forecasts = (base64.b64encode(figure._repr_png_()).decode() for figure in figures)
-    return _TEMPLATES.get_template("report.html").render(
-        result=result, table=rounded(result.table()), ratios=ratios, forecasts=forecasts
-    )
+def render(template: str, figures: dict[str, NotebookFigure], **values: object) -> str:
+    """Fill a template. Its text is escaped, and its figures are held in the page itself."""
+    images = {name: base64.b64encode(one._repr_png_()).decode() for name, one in figures.items()}
+    return _TEMPLATES.get_template(template).render(values | images)

@@ -2,14 +2,14 @@
 
 import io
 import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib import dates, ticker
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-
-from darts_cz.evaluation.backtest import Backtest
 
 VERDICT_COLOURS = {"better": "#1b7837", "worse": "#b2182b", "unclear": "#555555"}
 LINE_COLOURS = ("#e08214", "#2166ac", "#1b7837")
@@ -56,25 +56,30 @@ def ratios(table: pd.DataFrame) -> NotebookFigure:
     return figure
 
 
-def forecasts(backtest: Backtest, starts: NDArray, lines: dict[str, NDArray]) -> NotebookFigure:
-    """Draw each candidate's `(units, steps)` forecasts, from each series' step in `starts`."""
-    units = len(lines["none"])
-    figure = new_figure(0.6 + 2.4 * units)
-    for unit, axes in enumerate(figure.subplots(units, squeeze=False)[:, 0]):
-        row, component = divmod(unit, backtest.real.series[0].width)
-        series = backtest.real.series[backtest.scored[row]]
-        times, start = series.time_index, starts[row]
+class Panel(NamedTuple):
+    """One component's true values, and each candidate's forecasts end to end from step `start`."""
+
+    title: str
+    truth: pd.Series
+    start: int
+    lines: dict[str, NDArray]
+
+
+def forecasts(panels: Sequence[Panel]) -> NotebookFigure:
+    figure = new_figure(0.6 + 2.4 * len(panels))
+    rows = figure.subplots(len(panels), squeeze=False)[:, 0]
+    for (title, series, start, lines), axes in zip(panels, rows, strict=True):
+        times = series.index
         end = min(len(series), start + LONGEST_PLOT)
         shown = slice(max(0, start - (end - start)), end)
-        axes.plot(times[shown], series.values()[shown, component], "k", linewidth=1, label="truth")
+        axes.plot(times[shown], series.iloc[shown], "k", linewidth=1, label="truth")
         for (name, values), colour in zip(lines.items(), LINE_COLOURS, strict=False):
-            line = values[unit, : end - start]
+            line = values[: end - start]
             axes.plot(times[start : start + len(line)], line, color=colour, label=_short(name))
         axes.axvline(times[start], color="grey", linestyle=":")
-        title = f"{backtest.real.names[backtest.scored[row]]}: {series.components[component]}"
         axes.set_title(_short(title.removeprefix("series: "), 80), loc="left", parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
-        if series.has_datetime_index:
+        if isinstance(times, pd.DatetimeIndex):
             axes.xaxis.set_major_formatter(
                 dates.ConciseDateFormatter(axes.xaxis.get_major_locator())
             )

@@ -1,1 +1,1 @@
-"""The augmented training step for any network, free of Darts."""
+"""How any network trains under augmentation, free of Darts."""

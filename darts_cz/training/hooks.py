@@ -11,7 +11,7 @@ from torch import Generator, Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
 from darts_cz.augmenters import Augmenter, Transform, Window
-from darts_cz.augmenters.base import INPUT
+from darts_cz.augmenters.traits import INPUT
 from darts_cz.functional.spectrum import full_precision
 
 LATENT = "latent"
@@ -61,7 +61,7 @@ class LayerAugmenter:
             moved, self.transform = self.augmenter.apply(joined, self.generator)
         self.loss_weight = moved.loss_weight
         mixed = moved.inputs.reshape(activations.shape).to(activations.dtype)
-        if self.window.overlaps and not self.augmenter.moves_labels:
+        if self.window.overlaps and not self.augmenter.traits.moves_labels:
             # Later steps hold earlier labels, and a row's own change would give them away.
             return activations + (mixed - activations).roll(1, dims=0)
         return mixed

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor, nn
 
-from darts_cz.augmenters import Augmenter, Window, parse
+from darts_cz.augmenters import Augmenter, TrainingData, Window, parse
 from darts_cz.augmenters.window import restored
 from darts_cz.training.hooks import Site, find_sites, named_sites
 from darts_cz.training.objective import NetworkAdapter, objective
@@ -28,10 +28,10 @@ def augmented_loss(
     the layers instead if something bypasses those.
     """
     augmenter = parse(augment)
-    plan = Plan.of(augmenter)
-    if plan.orbit:
-        raise ValueError("orbit acts on a Darts model's forecasts, and not on a loss.")
     adapter = _PlainNetwork(network, x, y, loss_fn, augmenter.window_for(x, y))
+    plan = Plan.of(augmenter.fitted(TrainingData.of_batch(adapter.real)))
+    if option := plan.orbit or plan.average:
+        raise ValueError(f"{option.name} acts on a Darts model, and not on a loss.")
     if generator is None:
         generator = Generator().manual_seed(int(torch.randint(2**31, ())))
     return objective(plan, adapter, generator)[0]

@@ -109,7 +109,7 @@ def objective(
 
 
 def augmented(
-    augmenter: Augmenter, window: Window, generator: Generator | None
+    augmenter: Augmenter, window: Window, generator: draws.Random
 ) -> tuple[Window, Transform]:
     version = window.target._version
     with full_precision(window.target):
@@ -127,14 +127,14 @@ def _forward(
     plan: Plan, adapter: NetworkAdapter, start: Window, generator: Generator | None
 ) -> Pass:
     on_input = plan.on_input
-    site = _pick(adapter.sites(plan.hidden.places), generator) if plan.hidden else None
+    site = _pick(adapter.sites(plan.hidden.traits.places), generator) if plan.hidden else None
     if plan.hidden and site is None:
         on_input += plan.hidden
     window, transform = augmented(on_input, start, generator)
     mixer = adapter.mixer(plan.hidden, window, generator) if plan.hidden and site else None
     with site.mixed(mixer) if site and mixer else nullcontext():
         output, labels = adapter.forward(window)
-    follows = mixer if mixer and mixer.augmenter.moves_labels else None
+    follows = mixer if mixer and mixer.augmenter.traits.moves_labels else None
     if follows:
         # From the window, where labels with no weight have been filled in.
         labels = adapter.follow(follows, adapter.from_window(window.labels))

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from importlib.util import find_spec
-from types import SimpleNamespace
 from typing import Any
 
 import joblib
 import pandas as pd
 
 from darts_cz import parse
-from darts_cz.evaluation.runner import Failure, Fit, Runner, Task, quiet
+from darts_cz.darts_adapter.quiet import quiet
+from darts_cz.evaluation.runner import Failure, Fit, Runner, Task
 
 # Table 5's variants of comfort-zone.
 ABLATION = ("loss_power=1", "loss_power=2", "part=large, loss_power=1", "where=latent")
@@ -52,7 +52,7 @@ def run_fits(plan: pd.DataFrame, task: Callable[..., Task], options: Namespace) 
             for row in distinct.to_dict("records")
         ]
     jobs = options.jobs or (-1 if options.dask else None)
-    runner = Runner(len(fits), jobs, options.output / "cache", True, SimpleNamespace)
+    runner = Runner(len(fits), jobs, options.output / "cache", True)
     with runner, _cluster(options.dask) if options.dask else nullcontext():
         results = runner.run(fits)
     finished = {}

@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import AUGMENTERS
 
-from darts_cz import Window, parse
+from darts_cz import TrainingData, Window, parse
 
 pytestmark = pytest.mark.parametrize("augmenter", AUGMENTERS, ids=str)
 
@@ -21,6 +21,10 @@ def batch(rows=16, past=31, future=8, channels=2):
     steps = torch.randn(rows, past + future, channels, generator=seeded(99))
     values = 0.5 + 0.05 * steps.cumsum(1)
     return values[:, :past].clone(), values[:, past:].clone()
+
+
+def fitted(augmenter, window):
+    return augmenter.fitted(TrainingData.of_batch(window))
 
 
 def with_chance(augmenter, p):
@@ -80,7 +84,7 @@ def test_it_survives_text_pickle_and_copy(augmenter):
 
 def test_the_transform_repeats_the_draw(augmenter):
     window = Window.join(*batch())
-    moved, transform = augmenter.apply(window, seeded())
+    moved, transform = fitted(augmenter, window).apply(window, seeded())
     assert torch.equal(transform(window).inputs, moved.inputs)
     assert torch.equal(transform(window).labels, moved.labels)
 
@@ -90,7 +94,7 @@ def test_a_linear_covariate_effect_is_kept(augmenter):
     window = Window.join(*batch(channels=1))
     flag = (torch.rand(window.target.shape, generator=seeded(5)) < 0.3).float()
     promoted = window._replace(target=window.target + 2 * flag, covariates=flag)
-    moved, transform = augmenter.apply(promoted, seeded())
+    moved, transform = fitted(augmenter, window).apply(promoted, seeded())
     effect = moved.labels - transform(window).labels
     torch.testing.assert_close(effect, 2 * moved.covariates[:, 31:], atol=1e-4, rtol=0)
 
@@ -107,3 +111,18 @@ def test_its_search_space_is_accepted(augmenter):
             if setting != "p":
                 assert getattr(dataclasses.replace(augmenter, **{setting: bound}), setting) == bound
     assert "p" in augmenter.search_space()
+
+
+@pytest.mark.parametrize("probabilistic", [False, True])
+@pytest.mark.parametrize("shape", [(16, 31, 8, 2), (40, 6, 2, 1), (1, 12, 4, 1), (40, 200, 40, 2)])
+def test_several_batches_at_once_come_out_as_each_does_alone(augmenter, shape, probabilistic):
+    rows, *sizes = shape
+    x, y = (values.double() for values in batch(3 * rows, *sizes))
+    window = Window.join(x, y)._replace(probabilistic=probabilistic)
+    augmenter = fitted(augmenter, window)
+    together, _ = augmenter.apply(window._replace(batches=3), tuple(map(seeded, range(3))))
+    for index, target in enumerate(window.target.split(rows)):
+        alone, _ = augmenter.apply(window._replace(target=target), seeded(index))
+        own = slice(index * rows, (index + 1) * rows)
+        torch.testing.assert_close(together.inputs[own], alone.inputs, atol=1e-9, rtol=0)
+        torch.testing.assert_close(together.labels[own], alone.labels, atol=1e-9, rtol=0)

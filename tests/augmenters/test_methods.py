@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import spatial, stats
+from support import seasonal
 
 from darts_cz import Window, parse
 from darts_cz.functional.neighbours import intrinsic_dimension
@@ -99,10 +100,45 @@ def test_erase_holds_the_value_before_one_stretch():
 @pytest.mark.parametrize("length", [36, 37])
 def test_frequency_mask_zeroes_a_share_of_the_bins(length):
     z = walks(200, length)
-    before, after = np.fft.rfft(z), np.fft.rfft(run("freq_mask(0.3, p=1)", z))
+    before, after = np.fft.rfft(z), np.fft.rfft(run("freq_mask(0.3, spared=0, p=1)", z))
     zeroed = np.abs(after) < 1e-9
     assert zeroed.mean() == pytest.approx(0.3, abs=0.03)
     np.testing.assert_allclose(after[~zeroed], before[~zeroed], atol=1e-9)
+
+
+@pytest.mark.parametrize(("name", "spared"), [("freq_mask", 6), ("freq_mix", 3)])
+def test_fraug_spares_the_level_and_the_bins_that_its_authors_code_does(name, spared):
+    z = walks(50) + 100
+    before, after = np.fft.rfft(z), np.fft.rfft(run(f"{name}(1.0, p=1)", z))
+    np.testing.assert_array_equal(np.isclose(after, before), np.argsort(-abs(before)) < spared)
+    centred = z - z.mean(axis=1, keepdims=True) + 1e-3 * np.arange(50)[:, None]
+    np.testing.assert_allclose(run(name, centred).mean(axis=1), centred.mean(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(32, 18), (64, 9), (200, 3)])
+def test_foma_keeps_the_regression_estimate_rounded_up_and_under_the_columns(shape):
+    z = np.random.default_rng(1).normal(size=shape)
+    nearest = np.sort(spatial.distance_matrix(z, z))
+    ratios = np.sort(nearest[:, 2] / nearest[:, 1])[: int(0.9 * len(z))]
+    below = np.arange(1, len(ratios) + 1) / len(z)
+    [slope] = np.linalg.lstsq(np.log(ratios)[:, None], -np.log(1 - below))[0]
+    kept = np.isclose(spectrum(run("cz(alpha=9, rank=intrinsic)", z)), spectrum(z)).sum()
+    assert kept == min(np.ceil(slope), shape[1] - 1)
+
+
+@pytest.mark.parametrize("text", ["mixup", "freq_mix", "auto", "cz", "cmixup(p=0.1)"])
+def test_a_row_with_nan_is_named_and_not_spread(text):
+    z = walks()
+    z[5, 3] = np.nan
+    with pytest.raises(ValueError, match="Row 5 of x or y holds NaN"):
+        run(text, z)
+    assert np.isnan(run("noise(p=0.5) + level", z)).sum() == 1
+
+
+def test_a_series_is_not_a_batch():
+    for arguments in ([seasonal()], [seasonal(), seasonal()]):
+        with pytest.raises(ValueError, match="two torch tensors, x and y, got TimeSeries"):
+            parse("cz")(*arguments)
 
 
 def test_frequency_mix_takes_bins_from_the_partner():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from support import recording, stacked
+from support import recording_fits, stacked
 
 from darts_cz.cli import main
 from darts_cz.cli.options import MODELS
@@ -146,7 +146,7 @@ def test_a_gap_across_the_split_carries_nothing_back_into_training():
         table.loc[50, "sales"] = later
         table.to_csv("in.csv", index=False)
         flags = ("--horizon", 3, "--fill", "interpolate", "--seeds", 1, "--jobs", 1, *QUICK)
-        with recording() as batches:
+        with recording_fits() as batches:
             run("compare", "in.csv", *flags)
         runs.append(stacked(batches, "future_target"))
     assert runs[0].equal(runs[1])

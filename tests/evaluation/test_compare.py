@@ -1,5 +1,5 @@
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ from darts.models import NaiveSeasonal
 from darts.utils.likelihood_models.torch import GaussianLikelihood, PoissonLikelihood
 from pytorch_lightning.callbacks import EarlyStopping
 from sklearn.preprocessing import StandardScaler
-from support import SIZES, as_series, drop_in, plain, recording, seasonal, stacked, weights
+from support import SIZES, as_series, drop_in, plain, recording_fits, seasonal, stacked, weights
 
 import darts_cz
 from darts_cz import Augmenter
+from darts_cz.darts_adapter.spec import ModelSpec
 
 SERIES = seasonal(100, dtype=np.float64) * 300 + 1000
 
@@ -88,7 +89,7 @@ def test_nothing_after_the_split_reaches_training_scaling_or_any_choice():
         model = plain(
             "TiDEModel", add_encoders={"position": {"past": "relative"}, "transformer": Scaler()}
         )
-        with recording() as batches:
+        with recording_fits() as batches:
             result = compare(
                 model,
                 [altered(SERIES), altered(seasonal(100, seed=1)[20:])],
@@ -150,7 +151,7 @@ def test_a_likelihood_is_scored_by_pinball_loss_with_its_coverage():
 
 def test_counts_are_not_scaled_and_zeros_are_safe():
     counts = as_series(np.random.default_rng(0).poisson(0.5, 100))
-    with recording() as batches:
+    with recording_fits() as batches:
         result = compare(plain(likelihood=PoissonLikelihood()), counts, num_samples=20)
     assert stacked(batches, "future_target").max() == counts.values()[:80].max() > 1
     assert result.table().error.notna().all() and "targets are not scaled" in repr(result)
@@ -173,7 +174,7 @@ def test_the_users_model_and_checkpoints_are_untouched(tmp_path):
 def test_early_stopping_gets_a_validation_set_from_before_the_split():
     ramp = as_series(np.arange(100))
     model = plain(trainer={"callbacks": [EarlyStopping("val_loss")]})
-    with recording() as trained, recording("validation_step") as validated:
+    with recording_fits() as trained, recording_fits("validation_step") as validated:
         compare(model, ramp, [], seeds=1, scaler=False)
     labels = stacked(validated, "future_target")
     assert stacked(trained, "future_target").max() + 1 == labels.min() and labels.max() == 79
@@ -240,7 +241,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     ],
 )
 def test_mistakes_are_named_before_any_fit(options, message):
-    with recording() as batches, pytest.raises(ValueError, match=message):
+    with recording_fits() as batches, pytest.raises(ValueError, match=message):
         compare(**options)
     assert not batches
 
@@ -261,7 +262,7 @@ def test_static_covariates_are_scaled_but_ids_to_embed_are_not():
         pd.DataFrame({"area": [area], "store": [store]}) for area, store in [(5e4, 0), (2e4, 2)]
     ]
     model = plain("TFTModel", categorical_embedding_sizes={"store": 3})
-    with recording() as batches:
+    with recording_fits() as batches:
         compare(
             model, [SERIES.with_static_covariates(one) for one in statics], [], 1, num_samples=2
         )
@@ -270,19 +271,100 @@ def test_static_covariates_are_scaled_but_ids_to_embed_are_not():
 
 def test_static_text_is_numbered_and_scaled():
     panel = [SERIES.with_static_covariates(pd.Series({"id": name})) for name in "abc"]
-    with recording() as batches:
+    with recording_fits() as batches:
         compare(plain("TiDEModel"), panel, [], 1)
     assert stacked(batches, "static_covariates").unique().tolist() == [0, 0.5, 1]
 
 
-def test_a_split_that_lets_one_series_train_on_anothers_test_period_is_noted():
-    def leaks(split):
-        result = compare(series=[SERIES, SERIES[10:]], augment=[], seeds=1, split=split)
-        return any("another's test period" in note for note in result.notes())
+@pytest.mark.parametrize(("split", "first"), [(60, 60), (-15, 85), (np.int64(60), 60)])
+def test_a_number_of_steps_is_one_date_for_a_ragged_panel(split, first):
+    panel = [SERIES[10:95], SERIES, SERIES[25:]]
+    scores = compare(series=panel, augment=[], seeds=1, split=split).scores()
+    assert set(scores.groupby("series").start.min()) == {SERIES.time_index[first]}
 
-    assert leaks(40) and not leaks(0.8)
+
+def test_only_a_split_for_each_series_lets_them_differ():
+    scores = compare(series=[SERIES, SERIES[10:]], augment=[], seeds=1, split=[60, 60]).scores()
+    assert scores.groupby("series").start.min().tolist() == list(SERIES.time_index[[60, 70]])
     with pytest.raises(ValueError, match="time zone"):
-        leaks(pd.Timestamp("2000-03-01", tz="UTC"))
+        compare(split=pd.Timestamp("2000-03-01", tz="UTC"))
+
+
+def with_unweighted(value, steps=(30, 31, 88)):
+    values, weight = SERIES.values(), np.ones(len(SERIES))
+    values[list(steps)], weight[list(steps)] = value, 0
+    return {"series": SERIES.with_values(values), "sample_weight": as_series(weight)}
+
+
+def largest_gap(actual, predicted):
+    return np.abs(actual.values() - predicted.values()).max()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scaler": Scaler(StandardScaler()), "metric": metrics.mase},
+        {"metric": largest_gap, "model": plain(trainer={"callbacks": [EarlyStopping("val_loss")]})},
+        {"model": plain(likelihood=GaussianLikelihood()), "num_samples": 20},
+    ],
+)
+def test_a_value_with_no_weight_changes_nothing(options):
+    first, *others = (
+        compare(augment="auto", **with_unweighted(value), **options).table().drop(columns="seconds")
+        for value in (1100, -9999, np.nan)
+    )
+    assert first.error.notna().all()
+    for other in others:
+        pd.testing.assert_frame_equal(other, first, check_exact=True)
+
+
+def test_steps_with_no_weight_are_left_out_of_each_forecasts_error():
+    result = compare(augment=[], seeds=1, season=7, metric=metrics.mae, **with_unweighted(-9999))
+    values = SERIES.values()[:, 0]
+    expected = np.mean([abs(values[step] - values[step - 7]) for step in (86, 87, 89)])
+    naive = result.scores().query("augment == 'seasonal naive'").set_index("start").error
+    assert naive[SERIES.time_index[86]] == pytest.approx(expected)
+
+
+def test_the_answer_names_the_lowest_error_first_and_then_how_sure_that_is():
+    result, rng = compare(augment=["auto", "cz"], seeds=3), np.random.default_rng(0)
+    steady = rng.uniform(0.99, 1.01, (3, 1, 17))
+
+    def answer(naive=20.0, **losses):
+        results = {
+            name: {
+                seed: replace(fit, losses=(losses[name] * steady)[seed])
+                for seed, fit in fits.items()
+            }
+            for name, fits in result.results.items()
+        }
+        baseline = replace(result.naive, losses=naive * steady[0])
+        return replace(result, results=results, naive=baseline).answer()
+
+    unsure = answer(none=10.0, auto=np.array([2.0, 5.0, 11.9])[:, None, None], cz=9.1)
+    assert re.match(
+        r"auto has the lowest error, 6\.\d+,.* not certain.*Clearly better.*: cz", unsure
+    )
+    assert re.match(r"cz has the lowest .* 50% .* clear\.$", answer(none=10.0, auto=11.0, cz=5.0))
+    assert answer(1.0, none=10.0, auto=11.0, cz=5.0).startswith("The seasonal-naive forecast has")
+    assert re.match("No augmentation has the .* does harm", answer(none=1.0, auto=2.0, cz=3.0))
+
+
+def test_a_subclass_of_the_plateau_scheduler_gets_its_validation_set():
+    class Patient(torch.optim.lr_scheduler.ReduceLROnPlateau):
+        pass
+
+    result = compare(plain(lr_scheduler_cls=Patient), augment=[], seeds=1)
+    assert not result.failures and "validation set" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("devices", "first"), [("1,", [1]), ("2, 3", [2]), ((1, 0), [1]), ("2", 1), (2, 1), ("auto", 1)]
+)
+def test_the_first_of_the_users_devices_is_taken(devices, first):
+    spec = ModelSpec.of(plain(trainer={"devices": devices}))
+    assert spec.build(None, 0).trainer_params["devices"] == first
 
 
 def test_the_naive_period_suits_the_horizon():

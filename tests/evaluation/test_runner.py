@@ -15,7 +15,7 @@ import pytest
 import torch
 from darts import metrics
 from distributed import Client, LocalCluster
-from support import plain, recording, seasonal
+from support import plain, recording_fits, seasonal
 
 import darts_cz
 from darts_cz.evaluation.fingerprint import fingerprint
@@ -61,7 +61,7 @@ def test_a_dask_cluster_that_shares_no_disk(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     with cluster, Client(cluster) as client, joblib.parallel_config("dask"):
         client.run(os.chdir, tmp_path / "elsewhere")
-        with recording() as batches:
+        with recording_fits() as batches:
             remote = scores(n_jobs=-1, cache="cache")
     assert not batches and not list((tmp_path / "elsewhere").iterdir())
     assert len(list(Path("cache").iterdir())) == 4
@@ -144,6 +144,6 @@ def test_a_full_disk_loses_no_result_and_a_bad_folder_is_refused_first():
     with mock.patch.object(Path, "write_bytes", side_effect=full), pytest.warns(match="No space"):
         pd.testing.assert_frame_equal(scores(cache="cache"), scores())
     Path("file").touch()
-    with recording() as batches, pytest.raises(OSError, match="cache folder"):
+    with recording_fits() as batches, pytest.raises(OSError, match="cache folder"):
         scores(cache="file/cache")
     assert not batches

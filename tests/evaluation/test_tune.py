@@ -4,7 +4,7 @@ from typing import Annotated
 import pandas as pd
 import pytest
 from darts.utils.likelihood_models.torch import PoissonLikelihood
-from support import as_series, plain, recording, seasonal
+from support import as_series, plain, recording_fits, seasonal
 
 import darts_cz
 from darts_cz import Augmenter, Search
@@ -37,7 +37,7 @@ def test_the_best_trial_is_the_lowest_of_a_compare_on_the_validation_part():
 
 
 def test_none_wins_when_everything_harms_and_weak_trials_are_pruned():
-    with recording() as batches:
+    with recording_fits() as batches:
         study = tune(n_trials=13, augment=Mislabel())
     table = study.table()
     assert study.best == darts_cz.NoAugmentation() and table.augment.nunique() > 10
@@ -48,7 +48,7 @@ def test_the_test_period_has_no_say_and_a_rerun_is_cached():
     values = seasonal(120).values()
     values[96:] = 1e3
     first = tune(cache="cache", augment="cz + noise")
-    with recording() as batches:
+    with recording_fits() as batches:
         second = tune(as_series(values), cache="cache", augment="cz + noise")
     pd.testing.assert_frame_equal(first.table(), second.table())
     assert not batches and first.table().augment.str.contains(r"cz\(.*noise\(").any()

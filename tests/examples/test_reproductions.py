@@ -11,7 +11,7 @@ import pytest
 import torch
 from darts import TimeSeries, metrics
 from distributed import LocalCluster
-from support import QUIET, recording, stacked
+from support import QUIET, recording_fits, stacked
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = "--datasets air --models tcn --seeds 2 --epochs 2 --parts methods --augment auto"
@@ -79,7 +79,7 @@ def test_later_values_reach_no_training_batch(run, name, flags, file, shape, fir
     for factor in (1, 9):
         later = np.where(np.arange(shape[1]) < first_tested, 1, factor)[:, None]
         written(file, *shape, change=later.__mul__)
-        with recording() as batches:
+        with recording_fits() as batches:
             run(name, flags)
         seen.append(torch.cat([batch.future_target.flatten() for batch in batches]))
     torch.testing.assert_close(*seen, atol=1e-4, rtol=0)
@@ -134,7 +134,7 @@ def test_an_ensemble_is_the_median_and_grows_without_refitting(run, capsys):
     values = written("traffic/part.csv", "2008-01-09", 300, "h", 3, lambda v: v * [1, 5, 0])
     flags = f"{ENSEMBLE} --models interpretable --lookbacks 2 7"
     run("nbeats_ensemble", f"{flags} --losses smape")
-    with recording() as batches:
+    with recording_fits() as batches:
         table, _ = run("nbeats_ensemble", flags)
     assert len(batches) == 2 * 3 * 3 and stacked(batches, "past_target").shape[1] == 48
     assert "lookbacks over 4" in capsys.readouterr().out and table.fits["none"] == 3
@@ -155,7 +155,7 @@ def test_members_run_on_a_dask_cluster(run):
     written("traffic/part.csv", "2008-01-09", 300, "h", 2)
     flags = f"{ENSEMBLE} --models generic --lookbacks 2 --losses mase"
     cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
-    with cluster, recording() as batches:
+    with cluster, recording_fits() as batches:
         table, _ = run("nbeats_ensemble", f"{flags} --dask {cluster.scheduler_address} --jobs 2")
     assert not batches and table.nd.notna().sum() == 3
 

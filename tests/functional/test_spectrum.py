@@ -61,6 +61,26 @@ def test_a_batch_of_rank_one_or_less_is_unchanged(z):
     assert torch.equal(scale_down(z, 0.0, 0.9), z)
 
 
+@pytest.mark.parametrize("size", [1e-300, 1e-170, 1e160, 1e300])
+@pytest.mark.parametrize("shape", [(32, 18), (12, 40)])
+def test_the_result_scales_with_its_input(shape, size):
+    z = np.random.default_rng(0).normal(size=shape)
+    scaled = torch.from_numpy(z * size)
+    for result in (scale_down(scaled, 0.3, 0.8), scale_down_map(scaled, 0.3, 0.8)(scaled)):
+        np.testing.assert_allclose(result / size, figure_1(z, 0.3, 0.8), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(20, 7), (7, 20)])
+def test_leading_dimensions_hold_matrices_of_their_own(shape):
+    rng = np.random.default_rng(0)
+    z, lams = rng.normal(size=(2, 3, *shape)).cumsum(axis=3), rng.random((2, 3))
+    z[0, 0], z[0, 1], z[1, 2] = 0, 1e9 * z[0, 1], rng.normal(size=shape)
+    result = scale_down(torch.from_numpy(z), torch.from_numpy(lams), 0.8)
+    assert not result[0, 0].any()
+    for place in list(np.ndindex(2, 3))[1:]:
+        np.testing.assert_allclose(result[place], figure_1(z[place], lams[place], 0.8), rtol=1e-6)
+
+
 def test_offset_data_keeps_its_level():
     z = 1000 + torch.randn(32, 18, generator=torch.Generator().manual_seed(0))
     assert scale_down(z, 0.0, 0.9).mean().item() == pytest.approx(z.mean().item(), rel=1e-5)
@@ -86,7 +106,7 @@ def test_gradients_are_finite_at_repeated_and_zero_singular_values():
     ("z", "rho", "cause"),
     [
         (torch.tensor([[1.0, torch.nan]]), 0.9, "NaN"),
-        (torch.ones(2, 2, 2), 0.9, "matrix"),
+        (torch.ones(2), 0.9, "matrix"),
         (torch.ones(2, 2), 90, "rho"),
     ],
 )

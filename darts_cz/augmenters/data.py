@@ -1,0 +1,49 @@
+"""What an augmenter can learn from before training starts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from darts_cz.augmenters.profile import Profile
+from darts_cz.augmenters.window import Window
+from darts_cz.simulation.history import History
+
+# One batch of a plain loop does not tell how much data there is.
+ASSUMED_WINDOWS = 500
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The training data of one fit. Nothing is read until an augmenter asks for it.
+
+    Attributes
+    ----------
+    windows
+        How many different training windows there are.
+    series
+        Each whole training series, or none where only windows are known.
+    bounded
+        Whether a likelihood accepts only some values as labels, such as counts.
+    has_statics
+        Whether the network reads static covariates.
+    """
+
+    windows: int
+    read_sample: Callable[[], Window]
+    read_validation: Callable[[], Window | None] = field(default=lambda: None)
+    series: Sequence[History] = ()
+    bounded: bool = False
+    has_statics: bool = False
+
+    @classmethod
+    def of_batch(cls, window: Window) -> "TrainingData":
+        return cls(ASSUMED_WINDOWS, lambda: window)
+
+    @cached_property
+    def sample(self) -> Window:
+        """Up to 1,024 of the training windows."""
+        return self.read_sample()
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.sample, self.read_validation())

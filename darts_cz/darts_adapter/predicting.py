@@ -1,0 +1,88 @@
+"""A fitted network's forecasts from many origins, a bounded run of them at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from darts import TimeSeries
+from darts.utils.data import TorchInferenceDataset
+from darts.utils.historical_forecasts.utils import _process_historical_forecast_input
+from darts.utils.likelihood_models.torch import QuantileRegression
+from numpy.typing import NDArray
+
+from darts_cz.training.plan import Plan
+
+# Bounds on the cells of the forecasts in one run, and on the steps and cells of one batch.
+RUN_CELLS = 2**21
+BATCH_STEPS, BATCH_CELLS = 2**16, 2**20
+KEPT_WINDOWS = 4096
+
+
+def own_quantiles(model: Any, horizon: int) -> tuple[float, ...]:
+    """The quantiles that a model can give exactly, with no samples to be drawn."""
+    orbit = getattr(model, "augment", None) and Plan.of(model.augment).orbit
+    exact = isinstance(model.likelihood, QuantileRegression) and not orbit
+    return (
+        tuple(model.likelihood.quantiles) if exact and horizon <= model.output_chunk_length else ()
+    )
+
+
+class ForecastWindows:
+    """The inputs of Darts' `historical_forecasts`, for all models of one kind and their data.
+
+    Parameters
+    ----------
+    origins
+        For each series, the numbers of its steps that have been seen. All have one stride.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        series: list[TimeSeries],
+        covariates: dict[str, list[TimeSeries]],
+        origins: Sequence[range],
+        horizon: int,
+    ) -> None:
+        inputs = _process_historical_forecast_input(
+            model, series, **covariates, forecast_horizon=horizon
+        )
+        bounds = np.array([(own[0], own[-1]) for own in origins])
+        dataset = model._build_inference_dataset(
+            horizon, *inputs, stride=origins[0].step, bounds=bounds
+        )
+        self.horizon, self.width, self.count = horizon, series[0].width, len(dataset)
+        self.window = lru_cache(KEPT_WINDOWS)(dataset.__getitem__)
+
+    def forecast(self, model: Any, samples: int, seed: int, exact: bool) -> Iterator[NDArray]:
+        """Yield `(origins, horizon, components, samples)` values; if `exact`, quantiles instead."""
+        parameters = getattr(model.likelihood, "num_parameters", 1)
+        steps = model.input_chunk_length + self.horizon
+        rows = min(BATCH_STEPS // steps, BATCH_CELLS // (steps * self.width * parameters))
+        depth = parameters if exact else samples
+        length = max(1, RUN_CELLS // (self.horizon * self.width * depth))
+        for run, first in enumerate(range(0, self.count, length)):
+            values, *_ = model.predict_from_dataset(
+                self.horizon,
+                _Run(self.window, range(first, min(first + length, self.count))),
+                batch_size=max(1, rows),
+                num_samples=1 if exact else samples,
+                predict_likelihood_parameters=exact,
+                random_state=(seed + run * 7919) % 2**32,
+                values_only=True,
+            )
+            values = values.reshape(-1, self.horizon, self.width, depth)
+            yield np.sort(values) if exact else values  # Quantiles that are fitted apart can cross.
+
+
+class _Run(TorchInferenceDataset):
+    def __init__(self, window: Callable[[int], Any], indices: range) -> None:
+        super().__init__()
+        self.window, self.indices = window, indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.window(self.indices[index])

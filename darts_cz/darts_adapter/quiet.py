@@ -1,0 +1,27 @@
+"""Runs Darts on the user's behalf without a trace in their console, logs or workers."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from joblib import parallel_config
+
+from darts_cz.darts_adapter.tracking import not_logged
+
+_CHATTY = ("pytorch_lightning", "lightning_fabric", "darts", "optuna")
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Run Darts in this thread, without the notices that would repeat for every fit."""
+    levels = {name: logging.getLogger(name).level for name in _CHATTY}
+    for name in levels:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    try:
+        # Darts calls joblib too, and its calls would queue on the cluster behind the fit itself.
+        with warnings.catch_warnings(action="ignore"), parallel_config("sequential"), not_logged():
+            yield
+    finally:
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)

@@ -1,0 +1,43 @@
+"""A run of one series' forecasts, beside what happened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Forecasts of one series from origins in a row, in the data's units.
+
+    Attributes
+    ----------
+    series
+        The series' place in the backtest's `names`.
+    starts
+        `(origins,)`: the step of the series at which each forecast starts.
+    values
+        `(origins, horizon, components, samples)`.
+    actual
+        `(origins, horizon, components)`, with NaN where a value has no weight.
+    quantiles
+        If there are any, the last axis of `values` holds these and not samples.
+    """
+
+    series: int
+    starts: NDArray
+    values: NDArray
+    actual: NDArray
+    quantiles: tuple[float, ...] = ()
+
+    def quantile(self, levels: Sequence[float]) -> NDArray:
+        """Return `(origins, horizon, components, levels)` values."""
+        if self.quantiles:
+            return self.values[..., [self.quantiles.index(level) for level in levels]]
+        return np.moveaxis(np.quantile(self.values, levels, axis=-1), 0, -1)
+
+    @property
+    def point(self) -> NDArray:
+        """The `(origins, horizon, components)` forecasts, or their medians."""
+        return self.values[..., 0] if self.values.shape[-1] == 1 else self.quantile([0.5])[..., 0]
