@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from darts_cz.training.plan import Plan
 
 # Bounds on the cells of the forecasts in one run, and on the steps and cells of one batch.
-RUN_CELLS = 2**21
+RUN_CELLS = 2**20
 BATCH_STEPS, BATCH_CELLS = 2**16, 2**20
 KEPT_WINDOWS = 4096
 
@@ -66,12 +66,14 @@ class ForecastWindows:
             values, *_ = model.predict_from_dataset(
                 self.horizon,
                 _Run(self.window, range(first, min(first + length, self.count))),
+                trainer=model.trainer if run else None,
                 batch_size=max(1, rows),
                 num_samples=1 if exact else samples,
                 predict_likelihood_parameters=exact,
                 random_state=(seed + run * 7919) % 2**32,
                 values_only=True,
             )
+            model.trainer.predict_loop._predictions.clear()  # They would wait for the collector.
             values = values.reshape(-1, self.horizon, self.width, depth)
             yield np.sort(values) if exact else values  # Quantiles that are fitted apart can cross.
 

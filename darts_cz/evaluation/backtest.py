@@ -223,8 +223,8 @@ class Backtest:
         """Stack by seed, since members of one seed share their order of rows and their dropout."""
         workload = self._workload
         stacked = sorted(filter(self._stacks, members), key=lambda member: member.seed)
-        waiting = iter(stacked)
-        groups = [list(islice(waiting, size)) for size in stacked and workload.sizes(len(stacked))]
+        waiting, sizes = iter(stacked), workload.sizes(len(stacked)) if stacked else []
+        groups = [list(islice(waiting, size)) for size in sizes]
         groups += [[member] for member in members if not self._stacks(member)]
         return [Group(group, workload.seconds(len(group))) for group in groups]
 

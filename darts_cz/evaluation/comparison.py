@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -94,7 +95,7 @@ class Comparison:
         table, tried = self._table, self._table.drop(["none", NAIVE])
         if table.error.isna().all():
             return "Without augmentation there is no error, so there is nothing to improve."
-        best = table.loc[table.error.idxmin()]
+        best: Any = table.sort_values("error", kind="stable").iloc[0]
         name = {"none": "No augmentation", NAIVE: "The seasonal-naive forecast"}.get(best.name)
         text = f"{name or best.name} has the lowest error, {pages.significant(best.error)}"
         if best.name == "none":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,14 @@ class Forecasts:
         """Return `(origins, horizon, components, levels)` values."""
         if self.quantiles:
             return self.values[..., [self.quantiles.index(level) for level in levels]]
-        return np.moveaxis(np.quantile(self.values, levels, axis=-1), 0, -1)
+        # As np.quantile, which is ten times slower than one sort on many short rows.
+        places = np.asarray(levels) * (self.values.shape[-1] - 1)
+        low, high = (self._sorted[..., end(places).astype(int)] for end in (np.floor, np.ceil))
+        return low + (high - low) * (places % 1)
+
+    @cached_property
+    def _sorted(self) -> NDArray:
+        return np.sort(np.ascontiguousarray(self.values))
 
     @property
     def point(self) -> NDArray:

@@ -90,7 +90,7 @@ class Partition:
 
     def fit_arguments(self, scaled: Data) -> dict[str, Any]:
         """What Darts' `fit` takes. Nothing in it comes after the split."""
-        known, arguments = scaled.head(self.cuts), {}
+        known, arguments = scaled.head(self.cuts), dict[str, Any]()
         for prefix, indices in (("", self._trained), ("val_", self._validated)):
             part = known.take(indices)
             pairs = zip(part.series, (self.ends[index] for index in indices), strict=True)
