@@ -26,7 +26,10 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="darts-cz")
 def main() -> None:
-    """Forecast a CSV, Excel or Parquet table with augmentation, and see whether it helps."""
+    """Forecast a CSV, Excel or Parquet table with augmentation, and see whether it helps.
+
+    Give - as the file to read CSV from standard input.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
 
@@ -119,7 +122,8 @@ def _job(flags: dict[str, Any], destination: Path | None, augment: tuple[str, ..
     file = flags["file"]
     if file and flags["horizon"] is None:
         raise click.UsageError("Missing option '--horizon': how many steps to forecast.")
-    if file and destination and destination.exists() and destination.samefile(file):
+    on_disk = file and file.exists()  # and not '-'
+    if on_disk and destination and destination.exists() and destination.samefile(file):
         raise click.UsageError(f"{destination} is the input table: choose another file to write.")
     from darts_cz.cli.source import load_table
 

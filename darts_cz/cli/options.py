@@ -23,7 +23,7 @@ MODELS = (
 )
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz")
 COUNT = click.IntRange(min=1)
-TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -74,7 +74,14 @@ table_options = _together(
     _columns("--id", "ids", "A column that tells series apart. Repeatable."),
     _columns("--past-covariate", "past_covariates", "A column known up to now. Repeatable."),
     _columns("--future-covariate", "future_covariates", "A column known ahead. Repeatable."),
+    _columns("--ignore", "ignored", "A column that plays no part. Repeatable."),
     click.option("--freq", help="The length of a step, such as h, D, B, W, M or Q."),
+    click.option(
+        "--aggregate",
+        type=click.Choice(["sum", "mean", "last"]),
+        help="Combine the rows in each step of --freq.",
+    ),
+    click.option("--in-order", is_flag=True, help="Count the rows as steps, and read no dates."),
     click.option("--fill", type=click.Choice(["zero", "interpolate"]), help="Fill missing dates."),
     click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

@@ -1,5 +1,6 @@
 """The user's table, or the built-in series."""
 
+import sys
 from dataclasses import fields
 from typing import Any
 
@@ -14,7 +15,8 @@ def load_table(flags: dict[str, Any]) -> Table:
     else:
         given = {field.name: flags[field.name] for field in fields(Layout) if field.name in flags}
         backtest = "split" in flags
-        table = read_table(flags["file"], Layout(**given, look_ahead=not backtest))
+        source = sys.stdin.buffer if str(flags["file"]) == "-" else flags["file"]
+        table = read_table(source, Layout(**given, look_ahead=not backtest, flags=True))
         if backtest and flags["fill"] == "interpolate":
             table.notes.append("Gaps hold their last value, so that no test sees the future.")
     for note in table.notes:

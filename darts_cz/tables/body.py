@@ -1,140 +1,195 @@
 """Find the header and the data among titles, units, empty rows and footers."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
-from .dates import is_date
-from .files import Source
+from .cells import matches, strings, tidy, unique_names
+from .dates import YEAR, is_packed_date
+from .files import Sheet
+from .kinds import AMOUNT, BLANK, DATE, NUMBER, TEXT, TOTAL, cell_kinds, is_time_name
 from .model import Layout, TableError, counted, folded, quoted
-from .numbers import is_blank, is_number
 
-BLANK, NUMBER, DATE, TEXT = "blank", "number", "date", "text"
-UNNAMED = "column "
-DATE_NAMES = {
-    *("date", "time", "datetime", "timestamp", "ds", "period"),
-    *("year", "quarter", "month", "week", "day", "hour"),
-    *("datum", "zeit", "jahr", "monat", "fecha", "año", "mes", "année", "mois", "anno"),
-}
-_TOTAL = r"(?:grand |sub)?(?:total[es]?|sum(?:me)?|gesamt|average|mean)\b"
 _EDGE = 100  # rows at each end in which titles and footers are looked for
 
 
-def find_body(source: Source, layout: Layout, notes: list[str]) -> pd.DataFrame:
+class Edges:
+    """The first and last rows that are not empty, with the kind of each cell."""
+
+    def __init__(self, cells: pd.DataFrame, date_format: str | None) -> None:
+        edges = pd.concat([cells.iloc[:_EDGE], cells.iloc[_EDGE:].iloc[-_EDGE:]])
+        self.rows, self.texts = edges.index, edges.to_numpy(object)
+        kinds = cell_kinds(self.texts, date_format)
+        share = (kinds != BLANK).sum(axis=0) / 3  # under half, since titles can outnumber few rows
+        amounts = kinds == AMOUNT
+        kinds[amounts] = TEXT
+        kinds[amounts & (amounts.sum(axis=0) > np.maximum(share, 1))] = NUMBER
+        self.dated = (kinds == DATE).sum(axis=0) > share
+        self.numeric = (kinds == NUMBER).sum(axis=0) > share
+        # Years may stand above quarters or months.
+        kinds[self.where(YEAR) & self.dated & ((kinds == DATE).sum(axis=0) > 2)] = DATE
+        self.kinds = kinds
+
+    def where(self, pattern: str) -> np.ndarray:
+        return matches(strings(self.texts.ravel()), pattern).reshape(self.texts.shape)
+
+    def count(self, kind: str, columns: np.ndarray | bool = True) -> np.ndarray:
+        return ((self.kinds == kind) & columns).sum(axis=1)
+
+
+def find_body(sheet: Sheet, layout: Layout, notes: list[str]) -> pd.DataFrame:
     """Return the data rows under their column names, still as text."""
-    cells = pd.DataFrame({key: _tidy(column) for key, column in source.cells.items()})
-    filled = cells != ""
-    if not filled.to_numpy().any():
+    whole = pd.DataFrame({key: tidy(column) for key, column in sheet.cells.items()})
+    filled = (whole != "").to_numpy(bool)
+    if not filled.any():
         raise TableError("The table has no rows of data. Export it again.")
-    if source.names is not None:
-        return cells.set_axis(_unique(source.names), axis=1)
-    cells = cells.loc[filled.any(axis=1), filled.any()]
-    kinds = cell_kinds(pd.concat([cells[:_EDGE], cells[_EDGE:][-_EDGE:]]), layout.date_format)
-    share = (kinds != BLANK).sum() / 3  # under half, since titles can outnumber a few rows
-    dated, numeric = (kinds == DATE).sum() > share, (kinds == NUMBER).sum() > share
-    has_date = (kinds.loc[:, dated] == DATE).any(axis=1)
-    has_value = kinds.isin([NUMBER, DATE]).any(axis=1)
-    if dated.any():
-        is_data = has_date & ((kinds != BLANK).sum(axis=1) >= min(2, dated.sum() + numeric.sum()))
+    cells = whole[whole.columns[filled.any(axis=0)]][filled.any(axis=1)]
+    edges = Edges(cells, layout.date_format)
+    header = _row_of_times(edges)
+    if header is None:
+        header, first = _header_and_start(edges, layout)
     else:
-        numbers, words = ((kinds.loc[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
-        is_data = numbers > words
-        # pandas names columns 0, 1, 2 when it is given no names.
-        names = [cell for cell in cells.iloc[0] if cell]
-        is_data.iloc[0] &= len(names) < 2 or names != [str(i) for i in range(len(names))]
-    if not is_data.any():
-        is_data = has_value
-    if not is_data.any():
-        raise TableError(
-            f"No rows of dates or numbers follow row {cells.index[0]}, "
-            f"{quoted(*cells.iloc[0])}. Export the table again with its data."
-        )
-    if ((kinds == DATE).sum(axis=1) >= 3).any() and not dated.any():
-        raise TableError("The dates run across a row. Transpose the table, so they run down.")
+        edges.dated[:] = False
+        first = header + 1 + int(np.argmax(edges.count(NUMBER)[header + 1 :] > 0))
+    names, used = _names(edges, header, first)
+    start, end = edges.rows[first], edges.rows[_last_row(edges, first)]
 
-    first = kinds.index[is_data][0]
-    above = cells[cells.index < first]
-    # A row with a mistyped date is data, to be refused, and not a header.
-    mistyped = above.loc[:, dated].apply(lambda column: column.str.match(r"\d")).any(axis=1)
-    header = _header_row(above[~mistyped.astype(bool)], kinds, layout)
-    if header is not None:
-        first = kinds.index[(has_value | is_data) & (kinds.index > header)][0]
-
-    # A footer is a total or a remark that has no date.
-    last_rows = cells.loc[kinds.index]
-    total = last_rows.apply(lambda column: column.str.lower().str.match(_TOTAL)).any(axis=1)
-    label = last_rows.loc[:, dated].apply(lambda column: column.str.fullmatch(r"\D+")).any(axis=1)
-    remark = ~has_value & (kinds == TEXT).any(axis=1) & (cells.shape[1] > 1)
-    remark &= ~last_rows.iloc[:, 0].str.match(r"\d")
-    is_footer = ~has_date & (total | remark | label.astype(bool)) & (kinds.index > first)
-    if not dated.any() and (total & is_data).sum() > 1:
-        is_footer &= ~is_data  # 'Total' is then the name of a series
-    last = kinds.index[~is_footer][-1]
-
-    skipped = cells[((cells.index < first) | (cells.index > last)) & (cells.index != header)]
+    skipped = cells[(cells.index < start) | (cells.index > end)].drop(edges.rows[used])
     if len(skipped):
         texts = [" ".join(filter(None, row)) for row in skipped.to_numpy()]
         notes.append(f"Ignored {counted(len(texts), 'row')} around the data: {quoted(*texts)}.")
-    body = cells.loc[first:last]
-    if cells.shape[1] == 1:  # an empty line in a lone column is a missing value
-        body = source.cells.loc[first:last, cells.columns].apply(_tidy)
+    # An empty line in a lone column is a missing value.
+    body = whole.loc[start:end, cells.columns] if len(names) == 1 else cells.loc[start:end]
     if header is None:
-        if len(above) and source.delimiter == "," and not dated.any():
+        if first and sheet.delimiter == "," and len(names) == 2 and not edges.dated.any():
             raise TableError(
-                f"Row {first} has more cells than row {above.index[-1]}. Name every column or, "
-                "if the commas are decimal marks, pass --decimal ,"
+                f"Row {start} has more cells than row {edges.rows[first - 1]}. Name every column "
+                f"or, if the commas are decimal marks, pass {layout.option('decimal', ',')}"
             )
         notes.append("No header: the columns are called 'column 1', 'column 2' and so on.")
-        return body.set_axis(_unique([""] * body.shape[1]), axis=1)
-    names = list(cells.loc[header])
-    if source.delimiter:
+    elif sheet.delimiter:
         _check_overflow(body, names)
-    return body.set_axis(_unique(names), axis=1)
+    return body.set_axis(unique_names(names), axis=1)
 
 
-def cell_kinds(cells: pd.DataFrame, date_format: str | None) -> pd.DataFrame:
-    flat = pd.Series(cells.to_numpy().ravel(), dtype=str)
-    kinds = np.select([is_blank(flat), is_number(flat)], [BLANK, NUMBER], TEXT).astype(object)
-    doubtful = np.flatnonzero((kinds == TEXT) & flat.str.contains("[0-9\uff10-\uff19]"))
-    kinds[doubtful[is_date(flat.iloc[doubtful], date_format)]] = DATE
-    return pd.DataFrame(kinds.reshape(cells.shape), index=cells.index, columns=cells.columns)
+def _row_of_times(edges: Edges) -> int | None:
+    """A header of dates, years or step numbers, which would otherwise pass for data."""
+    values = edges.count(NUMBER) + edges.count(DATE)
+    for row in map(int, np.flatnonzero(values[:-1] >= 2)):
+        dates, numbers = (edges.kinds[row] == kind for kind in (DATE, NUMBER))
+        if dates.sum() >= 3:
+            return None if DATE in edges.kinds[row + 1, dates] else row
+        is_full = (edges.kinds[row] != BLANK).mean() >= 0.5
+        if values[row + 1] and not is_full:
+            continue  # a title, since sparse years would stand above the names of months
+        named = row and len(set(edges.texts[row - 1, numbers & (edges.kinds[row - 1] == TEXT)]))
+        if not dates.any() and named < 2 and _are_times(edges.texts[row, numbers], not numbers[0]):
+            return row
+        if is_full:
+            break
+    return None
 
 
-def _tidy(cells: pd.Series) -> pd.Series:
-    # An accent can be stored in two ways that look the same.
-    return (cells if cells.str.isascii().all() else cells.str.normalize("NFC")).str.strip()
+def _are_times(numbers: np.ndarray, after_label: bool) -> bool:
+    cells = strings(numbers)
+    if matches(cells, YEAR).all():
+        steps = np.diff([int(text[-4:]) for text in numbers])
+        steps = steps[steps != 0] * np.sign(steps.sum())
+        if len(steps) < 2:
+            return after_label and list(steps) == [1]
+        return bool(0 < steps.min() <= steps.max() <= 10)
+    # pandas names columns 0, 1, 2 when it is given no names.
+    start = int(numbers[0] != "0" and after_label and len(numbers) > 2)
+    counting = [str(number) for number in range(start, start + len(numbers))]
+    is_counting = [text.lstrip("0") or "0" for text in numbers] == counting
+    return is_counting or (len(numbers) > 3 and is_packed_date(cells))
 
 
-def _header_row(above: pd.DataFrame, kinds: pd.DataFrame, layout: Layout) -> int | None:
-    """Of the rows above the data, the one most like a header, and the lowest among equals."""
-    wanted = set(folded(layout.columns))
-    used = (kinds[~kinds.index.isin(above.index)] != BLANK).any()
-    scores = []
-    for row, names in zip(above.index, above.to_numpy(), strict=True):
-        named = (names != "")[used]
-        if named.mean() > 0.5 or named[1:].all():
-            keys = set(folded(names))
-            words = (kinds.loc[row] == TEXT).sum()
-            scores.append((len(keys & wanted), bool(keys & DATE_NAMES), words, row))
-    return max(scores)[-1] if scores else None
+def _header_and_start(edges: Edges, layout: Layout) -> tuple[int | None, int]:
+    filled, numbers = (edges.kinds != BLANK).sum(axis=1), edges.count(NUMBER, edges.numeric)
+    if edges.dated.any():
+        is_data = edges.count(DATE, edges.dated) > 0
+        is_data &= filled >= min(2, (edges.dated | edges.numeric).sum())
+    else:
+        is_data = (numbers > edges.count(TEXT, edges.numeric)) & (filled > np.median(filled) / 2)
+    if not is_data.any():
+        is_data = edges.count(NUMBER) + edges.count(DATE) > 0
+    if not is_data.any():
+        raise TableError(
+            f"No rows of dates or numbers follow row {edges.rows[0]}, "
+            f"{quoted(*edges.texts[0])}. Export the table again with its data."
+        )
+    first = int(is_data.argmax())
+    # A row with a mistyped date is data, to be refused, and not a header.
+    mistyped = (edges.where(r"\d.*") & edges.dated).any(axis=1)
+    header = _header_row(edges, np.flatnonzero(~mistyped[:first]), first, layout)
+    if header is None:
+        return None, first
+    is_value = ((numbers > 0) | mistyped) & ~edges.where(TOTAL).any(axis=1)
+    while first - 1 > header and is_value[first - 1]:
+        first -= 1
+    return header, first
+
+
+def _header_row(edges: Edges, rows: np.ndarray, first: int, layout: Layout) -> int | None:
+    """Of ``rows`` above the data, the one most like a header."""
+    used = (edges.kinds[first:] != BLANK).any(axis=0)
+    # Titles stand above a header. Lines of metadata stand below one, and may end in a bare label.
+    direction = -1 if first > 2 and not any(edges.texts[first - 1, 1:]) else 1
+    scores = {}
+    for row in map(int, rows):
+        names = edges.texts[row]
+        if (names != "")[used].mean() > 0.5 or (names != "")[used][1:].all():
+            wanted = len(set(folded(names)) & set(folded(layout.columns)))
+            timed = any(map(is_time_name, names)) and DATE not in edges.kinds[row]
+            scores[row] = wanted, timed, edges.count(TEXT)[row], row * direction
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _names(edges: Edges, header: int | None, first: int) -> tuple[list[str], list[int]]:
+    """The column names, and the rows that they come from."""
+    if header is None:
+        return [""] * edges.texts.shape[1], []
+    names, used = list(edges.texts[header]), [header]
+    # A header of two rows repeats its names, or gives each once above a group of columns.
+    upper = header if header + 1 < first else header - 1
+    if upper >= 0 and len(set(names)) < len(names) and (edges.texts[upper] != "").sum() > 1:
+        groups = strings(edges.texts[upper]).replace("", None).ffill().fillna("")
+        lower, sizes = edges.texts[upper + 1], Counter(groups)
+        joined = [
+            f"{group} {name}" if sizes[group] > 1 else name or group
+            for group, name in zip(groups, lower, strict=True)
+        ]
+        if len(set(joined)) == len(joined):
+            names, used = [name.strip() for name in joined], [upper, upper + 1]
+    # pandas writes the name of the index on a row of its own.
+    last = edges.texts[first - 1]
+    if first - 1 > header and is_time_name(last[0]) and not any(last[1:]):
+        names[0], used = last[0], [*used, first - 1]
+    return names, used
+
+
+def _last_row(edges: Edges, first: int) -> int:
+    """A footer is a total or a remark that has no date."""
+    totals = edges.where(TOTAL)
+    total, labels = totals.sum(axis=1) > 0, Counter(edges.texts[first:][totals[first:]])
+    if not edges.dated.any() and max(labels.values(), default=0) > 1:
+        total[:] = False  # 'Total' is then the name of a series
+    label = (edges.where(r"\D+") & edges.dated).any(axis=1)
+    remark = (edges.count(NUMBER) + edges.count(DATE) == 0) & (edges.count(TEXT) > 0)
+    remark &= ~edges.where(r"\d.*")[:, 0] & (edges.texts.shape[1] > 1)
+    is_footer = (total | remark | label) & (edges.count(DATE, edges.dated) == 0)
+    is_footer[first] = False
+    return int(np.flatnonzero(~is_footer)[-1])
 
 
 def _check_overflow(body: pd.DataFrame, names: list[str]) -> None:
     """An unquoted 1,200 spills into a column past the header, and would be read as 1."""
     named = max(position for position, name in enumerate(names) if name) + 1
     for _, column in body.iloc[:, named:].items():
-        spilled = column[column.str.match(r"\d")]
-        if len(spilled):
+        if len(spilled := column[matches(column, r"\d.*")]):
             raise TableError(
                 f"Row {spilled.index[0]} has more cells than the header. Name every column, "
                 "and put quotes around numbers that hold a comma."
             )
-
-
-def _unique(names: list[str]) -> list[str]:
-    unique: dict[str, None] = {}
-    for position, name in enumerate(names, start=1):
-        name = " ".join(name.split()) or f"{UNNAMED}{position}"
-        while name in unique:
-            name += f" ({position})"
-        unique[name] = None
-    return list(unique)

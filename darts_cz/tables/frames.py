@@ -1,12 +1,13 @@
 """Lay the rows out as one regular frame for each series, refusing or filling the gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from . import model
 from .model import Layout, TableError, counted, quoted
+from .spacing import transactions_hint
 from .timeline import Timeline
 
 
@@ -26,20 +27,32 @@ class Places:
         key = self.keys[series]
         return self.when(position) + (f" in series {quoted(*key)}" if key else "")
 
+    def clock_hint(self, position: int, layout: Layout) -> str:
+        """Clocks change around midnight or in the small hours."""
+        grid = self.timeline.grid
+        local = grid.is_within_day and not self.timeline.calendar.zone
+        if not local or 3 < grid.index[position].hour < 23:
+            return ""
+        example = layout.option("timezone", "Europe/Paris")
+        return f" If the clocks changed then, name the zone, as in {example}."
+
 
 def build_frames(
     values: np.ndarray, rows: pd.DataFrame, places: Places, layout: Layout, notes: list[str]
 ) -> dict[tuple[str, ...], pd.DataFrame]:
     """``rows`` has the ``series`` code and grid ``position`` of each row of ``values``."""
-    _check_repeats(rows, places)
-    spans = _spans(values[:, : len(layout.targets)], rows, places, layout, notes)
+    _check_repeats(rows, places, layout)
+    labels, rows = rows.index, rows.reset_index(drop=True)
+    fill = layout.fill or ("zero" if layout.aggregate == "sum" else None)  # for missing rows
+    targets = values[:, : len(layout.targets)]
+    spans = _spans(targets, rows, places, replace(layout, fill=fill), notes)
     lengths = (spans.end - spans.start + 1).to_numpy()
     if lengths.sum(dtype=float) > min(model.MAX_ROWS, model.MAX_CELLS / values.shape[1]):
         longest = spans.index[int(lengths.argmax())]
         raise TableError(
             "Filling the missing dates would pass the size limit: the rows run from "
             f"{places.when(spans.start[longest])} to {places(longest, spans.end[longest])}. "
-            "Check those dates, and --freq."
+            f"Check those dates, and {layout.option('freq')}." + transactions_hint(layout)
         )
 
     # All series lie end to end in one array, so that nothing below loops over them.
@@ -51,7 +64,7 @@ def build_frames(
     data[slots] = values[kept]
     span_of = spans.loc[spans.index.repeat(lengths)]
     position = np.arange(len(data)) - span_of.offset + span_of.start
-    row = np.zeros(len(data), dtype=int)  # 0 where the file has no row for the date
+    row = np.full(len(data), -1)  # stays -1 where the file has no row for the date
     row[slots] = rows.index[kept]
     history = (position <= span_of.observed).to_numpy()
     edge = ((position == span_of.start) | (position == span_of.observed)).to_numpy()
@@ -59,30 +72,32 @@ def build_frames(
     def place(slot: int) -> str:
         return places(position.index[slot], position.iloc[slot])
 
-    absent = np.flatnonzero(history & (row == 0))
+    zero, interpolate = (layout.option("fill", way) for way in ("zero", "interpolate"))
+    absent = np.flatnonzero(history & (row < 0))
     if len(absent):
         missing = f"{counted(len(absent), 'missing row')}, the first for {place(absent[0])}"
-        if not layout.fill:
+        if not fill:
             raise TableError(
-                f"The table has {missing}. Add them, or pass --fill zero or --fill interpolate."
+                f"The table has {missing}. Add them, or pass {zero} or {interpolate}."
+                + places.clock_hint(position.iloc[absent[0]], layout)
+                + (transactions_hint(layout) if len(absent) > len(rows) / 2 else "")
             )
-        notes.append(f"Filled {missing} (--fill {layout.fill}).")
+        notes.append(f"Filled {missing} ({layout.option('fill', fill)}).")
     names = layout.targets + layout.covariates
     for name, column in zip(names, data.T, strict=True):
-        blank = np.isnan(column) & history & (row > 0)
+        blank = np.isnan(column) & history & (row >= 0)
         refused = blank if not layout.fill else blank & edge & (layout.fill == "interpolate")
         if refused.any():
             slot = int(refused.argmax())
-            flags = "--fill zero" + ("" if edge[slot] else " or --fill interpolate")
+            options = zero if edge[slot] else f"{zero} or {interpolate}"
             raise TableError(
-                f"Row {row[slot]}: column {quoted(name)} has no value for {place(slot)}. "
-                f"Enter one, or pass {flags}."
+                f"Row {labels[row[slot]]}: column {quoted(name)} has no value for {place(slot)}. "
+                f"Enter one, or pass {options}."
             )
         if blank.any():
-            notes.append(
-                f"Filled {counted(blank.sum(), 'blank')} in {quoted(name)} (--fill {layout.fill})."
-            )
-        if layout.fill == "zero":
+            blanks = f"{counted(blank.sum(), 'blank')} in {quoted(name)}"
+            notes.append(f"Filled {blanks} ({layout.option('fill', fill)}).")
+        if fill == "zero":
             column[blank] = 0
             if name in layout.targets:  # a day with no sales still had a price
                 column[absent] = 0
@@ -96,6 +111,8 @@ def build_frames(
         )
 
     index, columns = places.timeline.grid.index, pd.Index(names)
+    if isinstance(index, pd.DatetimeIndex):  # pandas 2 finds equal dates in two units unequal
+        index = index.as_unit(pd.date_range("2000-01-01", periods=1).unit)
     return {
         places.keys[series]: pd.DataFrame(
             data[offset : offset + end - start + 1], index=index[start : end + 1], columns=columns
@@ -104,13 +121,15 @@ def build_frames(
     }
 
 
-def _check_repeats(rows: pd.DataFrame, places: Places) -> None:
-    repeats = rows[rows.duplicated()]
+def _check_repeats(rows: pd.DataFrame, places: Places, layout: Layout) -> None:
+    repeats = rows[rows.duplicated().to_numpy()]
     if len(repeats):
-        first = rows.index[(rows == repeats.iloc[0]).all(axis=1)][0]
+        first = rows.index[(rows.to_numpy() == repeats.to_numpy()[0]).all(axis=1)][0]
         raise TableError(
             f"Rows {first} and {repeats.index[0]} are both for {places(*repeats.iloc[0])}. Keep "
-            "one or add them up, or name the columns that tell series apart with --id."
+            f"one, or name the columns that tell series apart with {layout.option('ids')}."
+            + places.clock_hint(repeats.position.iloc[0], layout)
+            + transactions_hint(layout)
         )
 
 
@@ -128,11 +147,13 @@ def _spans(
     )
     empty = spans.start.isna()
     if empty.all():
-        raise TableError(f"No row has a value for {quoted(*layout.targets)}. Check --target.")
+        raise TableError(
+            f"No row has a value for {quoted(*layout.targets)}. Check {layout.option('targets')}."
+        )
     if empty.any():
         names = ["/".join(places.keys[series]) for series in spans.index[empty]]
         notes.append(f"Left out series with no target values: {quoted(*names)}.")
-    if layout.fill == "zero" and layout.time:
+    if layout.fill == "zero" and layout.time and not layout.in_order:
         # A sales export has no row for a week without sales, at the end as anywhere else.
         later = rows[rows.position > rows.series.map(spans.observed)]
         before_next = later.groupby("series").position.min().reindex(spans.index) - 1

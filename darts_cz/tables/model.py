@@ -1,15 +1,29 @@
 """What the reader takes, returns and raises."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
+# The Python argument for each field that lists columns.
+_ARGUMENTS = {
+    "targets": "target",
+    "ids": "id",
+    "ignored": "ignore",
+    "past_covariates": "past_covariates",
+    "future_covariates": "future_covariates",
+}
+_CHOICES = {
+    "decimal": (".", ","),
+    "fill": ("zero", "interpolate"),
+    "aggregate": ("sum", "mean", "last"),
+}
 
 
 class TableError(ValueError):
@@ -18,20 +32,51 @@ class TableError(ValueError):
 
 @dataclass(frozen=True)
 class Layout:
-    """The user's flags. Whatever is left out is inferred."""
+    """The user's options. Whatever is left out is inferred."""
 
     time: str | None = None
     targets: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     past_covariates: tuple[str, ...] = ()
     future_covariates: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
     freq: str | None = None
+    aggregate: Literal["sum", "mean", "last"] | None = None
+    in_order: bool = False
     fill: Literal["zero", "interpolate"] | None = None
     date_format: str | None = None
     decimal: str | None = None
     sheet: str | None = None
     timezone: str | None = None
     look_ahead: bool = True  # False holds the last value over a gap, as a backtest needs
+    flags: bool = False  # messages name the command line's flags, and not Python arguments
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise TableError(f"{self.option(name)} takes one of {quoted(*choices)}.")
+        if self.aggregate and not self.freq:
+            raise TableError(
+                f"{self.option('aggregate')} needs the length of a step, "
+                f"such as {self.option('freq', 'D')}."
+            )
+
+    @classmethod
+    def from_arguments(cls, **arguments: Any) -> "Layout":
+        """Take the arguments as messages name them, such as ``target="y"`` or ``id=["a", "b"]``."""
+        for name, argument in _ARGUMENTS.items():
+            if (given := arguments.pop(argument, None)) is not None:
+                listed = [given] if isinstance(given, str | int) else given
+                arguments[name] = tuple(map(str, listed))
+        return cls(**arguments)
+
+    def option(self, name: str, value: str | bool | None = None) -> str:
+        """How the caller would set a field: ``--fill zero``, or ``fill='zero'``."""
+        argument = _ARGUMENTS.get(name, name)
+        if not self.flags:
+            return f"{argument}={'' if value is None else repr(value)}"
+        flag = "--" + argument.removesuffix("s").replace("_", "-")
+        return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -40,7 +85,11 @@ class Layout:
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that has a role."""
-        return ((self.time,) if self.time else ()) + self.ids + self.targets + self.covariates
+        time = (self.time,) if self.time else ()
+        return time + self.ids + self.targets + self.covariates + self.ignored
+
+
+NO_OPTIONS = Layout()
 
 
 @dataclass(frozen=True)
@@ -65,7 +114,7 @@ class Calendar:
 
 @dataclass(frozen=True)
 class Table:
-    """The series in a file.
+    """The series in a file or a DataFrame.
 
     Attributes
     ----------
@@ -73,7 +122,7 @@ class Table:
         Each series by its id values, ``()`` for a lone one: float64 targets, then covariates,
         on a regular tz-naive index. Only the rows after the last target value can hold NaN.
     layout
-        The flags, with what was inferred filled in.
+        The options, with what was inferred filled in.
     notes
         Lines for the user on what was inferred, ignored or filled.
     """
@@ -116,10 +165,10 @@ def folded(names: Iterable[str]) -> list[str]:
     return [" ".join(name.casefold().split()) for name in names]
 
 
-def find_name(wanted: str, names: list[str], flag: str) -> str:
+def find_name(wanted: str, names: list[str], option: str) -> str:
     if wanted in names:
         return wanted
     matches = [name for name in names if folded([name]) == folded([wanted])]
     if len(matches) != 1:
-        raise TableError(f"{flag} {quoted(wanted)} is not one of {quoted(*names)}.")
+        raise TableError(f"{option} {quoted(wanted)} is not one of {quoted(*names)}.")
     return matches[0]

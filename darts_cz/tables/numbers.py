@@ -3,97 +3,148 @@
 import numpy as np
 import pandas as pd
 
+from .cells import as_text, distinct, floats, is_text, matches, replaced
 from .model import Layout, TableError, quoted
 
-BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"]
-SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_UNIT = r"(?:R|US)?\$|[%€£¥₹₩₽₺₪]|EUR|USD|GBP|CHF|kr\.?|zł|Kč"
+BLANK_CELL = r"|na|n/a|#n/a|nan|nat|null|none|<na>|\.{1,3}|…|:"
+SWITCH = "true|yes|false|no"
+_DASH = "[-\u2212\u2013\u2014]"
+_CODES = "EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|HUF|JPY|CNY|INR|CAD|AUD|BRL"
+_CURRENCY = rf"(?:R|US|[ACS]|NZ|HK)?\$|\p{{Sc}}|{_CODES}|kr\.?|Rs\.?|zł|Kč"
+_SIGN = f"{_CURRENCY}|%"
+_WORD = r"[\pL°][\pL\p{No}/.]{0,11}"
+# What may be meant as a number, though not all of it can be read as one.
+AMOUNT_CELL = "|".join(
+    [
+        r"[^\pL\d]*\d[\d.,'’\pZ]*\D{0,14}",  # 12 kg, <5
+        r"\pL{1,3}(?:\.?\pZ|\.?\d+[.,])[\d,. ]+",  # ca. 12, R12.50
+        rf"[^\pL\d]*{_DASH}[^\pL\d]*",
+        r"#[\pL/0]+[!?]",  # #DIV/0!
+    ]
+)
+_LIKE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
-def is_blank(cells: pd.Series) -> pd.Series:
-    return cells.str.lower().isin(BLANKS)
+def is_number(cells: pd.Series) -> np.ndarray:
+    return matches(_bare(cells), f"{_pattern('.')}|{_pattern(',')}")
 
 
-def is_number(cells: pd.Series) -> pd.Series:
+def has_decimal_commas(cells: pd.Series) -> bool:
     bare = _bare(cells)
-    return bare.str.fullmatch(f"{_pattern('.')}|{_pattern(',')}")
+    return bool(matches(bare, _pattern(",")).sum() > matches(bare, _pattern(".")).sum())
 
 
 def read_numbers(
-    body: pd.DataFrame, layout: Layout, delimiter: str | None, notes: list[str]
-) -> tuple[np.ndarray, str]:
-    """Return the targets and covariates, with NaN for blanks, and the decimal mark."""
-    bare = {name: _bare(body[name]) for name in layout.targets}
-    for name in layout.covariates:
-        switches = body[name].str.lower().map(SWITCHES).astype("str")
-        bare[name] = _bare(switches.fillna(body[name]))
-    decimal = layout.decimal or _decimal_mark(pd.concat(bare.values()), delimiter, notes)
-    columns = []
-    for name, cells in bare.items():
-        valid = cells.str.fullmatch(_pattern(decimal))
-        plain = cells.str.replace("[ ,]" if decimal == "." else "[ .]", "", regex=True)
-        plain = plain.str.replace(",", ".").where(valid)
-        values = plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-        wrong = body[name][~np.isfinite(values) & ~is_blank(body[name])]
-        if len(wrong) and name in layout.covariates and not is_number(cells).any():
-            raise TableError(
-                f"Column {quoted(name)} holds text, such as {quoted(wrong.iloc[0])}. A covariate "
-                "must hold numbers, or yes and no."
-            )
-        if len(wrong):
-            mark = f" with --decimal '{decimal}'" if is_number(wrong[:1]).all() else ""
-            raise TableError(
-                f"Row {wrong.index[0]}: {quoted(wrong.iloc[0])} in column {quoted(name)} is not "
-                f"a finite number{mark}. Correct it, or empty the cell and pass --fill."
-            )
-        _check_unit(body[name], notes)
-        columns.append(values)
-    return np.column_stack(columns), decimal
+    column: pd.Series, layout: Layout, notes: list[str], usual_mark: str | None = None
+) -> np.ndarray:
+    """A column's values, with NaN for blanks. ``usual_mark`` is the file's likely decimal mark."""
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(float, na_value=np.nan)
+        _check_read(column[np.isinf(values)], layout)
+        return values
+    if is_text(column) and matches(column, r"(?:-?\d{1,99}(?:\.\d+)?)?").all():
+        head = column.iloc[:1000]
+        if (matches(head, r".*\..*") & ~matches(head, _LIKE_THOUSANDS)).any():
+            return floats(column, (column != "").to_numpy(bool))
+
+    codes, cells = distinct(as_text(column))
+    if column.name in layout.covariates:
+        cells = replaced(replaced(cells, "(?i)^(true|yes)$", "1"), "(?i)^(false|no)$", "0")
+    blank, dash = matches(cells, BLANK_CELL), matches(cells, f"{_DASH}+")
+    bare = _bare(replaced(cells, rf"(\d)\pZ?{_WORD}$", r"\1"))
+    below_one = matches(bare, "< ?1")
+    readable = blank | dash | below_one | is_number(bare)
+    if column.name in layout.covariates and not (readable & ~blank).any() and not blank.all():
+        raise TableError(
+            f"Column {quoted(column.name)} holds text, such as {quoted(cells[~blank].iloc[0])}. "
+            "A covariate must hold numbers, or yes and no."
+        )
+    _check_read(cells[~readable], layout)
+    if dash.any() and not layout.fill:
+        raise TableError(
+            f"Row {cells.index[dash][0]}: the dash in column {quoted(column.name)} could be zero "
+            f"or unknown. Pass {layout.option('fill', 'zero')} or "
+            f"{layout.option('fill', 'interpolate')}."
+        )
+
+    mark = _decimal_mark(bare, layout, usual_mark)
+    plain = replaced(replaced(bare, "[ ,]" if mark == "." else "[ .]", ""), ",", ".")
+    values = floats(plain, matches(bare, _pattern(mark)))
+    values[below_one] = 0.5
+    _check_read(cells[~np.isfinite(values) & ~blank & ~dash], layout, " like the others")
+    _check_unit(cells[np.abs(values) > 0], notes)
+    if dash.any() and layout.fill == "zero":
+        values[dash] = 0
+        notes.append(f"Read dashes as 0 ({layout.option('fill', 'zero')}).")
+    if below_one.any():
+        notes.append("Read '<1' as 0.5.")
+    if mark == ",":
+        notes.append(f"Decimal mark: comma ({layout.option('decimal')}).")
+    return values[codes]
 
 
 def _bare(cells: pd.Series) -> pd.Series:
-    """Drop units, and reduce the ways to write a minus sign or a thousands gap to one each."""
-    unusual = cells.str.contains(r"[^0-9.,-]").to_numpy()
-    tidy = cells[unusual].str.normalize("NFKC").str.replace(_UNIT, "", regex=True).str.strip()
-    tidy = tidy.str.replace("['\u2019]", " ", regex=True)
-    tidy = tidy.str.replace(r"^\( *(.*\d) *\)$", r"-\1", regex=True)
-    bare = cells.copy()
-    bare[unusual] = tidy.str.replace("^[-\u2212\u2013] *", "-", regex=True).array
-    return bare
+    """Drop signs, and reduce the ways to write a minus or a thousands gap to one each."""
+    if matches(cells, r"-?[\d.,]*").all():
+        return cells
+    if not matches(cells, "[[:ascii:]]*").all():
+        cells = cells.str.normalize("NFKC")
+    for pattern, replacement in [
+        (f"^(?:(?:{_CURRENCY}) *{_DASH}|{_DASH} *(?:{_CURRENCY}))$", "0"),  # accountants' zero
+        (f" *(?:{_SIGN}) *", ""),
+        ("['\u2019]", " "),
+        (r"^\( *(.*\d) *\)$|^(.*\d)-$", r"-\1\2"),
+        (f"^{_DASH} *", "-"),
+    ]:
+        cells = replaced(cells, pattern, replacement)
+    return cells
 
 
 def _pattern(decimal: str) -> str:
     point, group = (r"\.", "[, ]") if decimal == "." else (",", "[. ]")
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"  # or lakhs
-    number = rf"[+-]?(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
-    return number.replace(r"\d", "[0-9]")  # the float parser takes no other script's digits
+    return rf"[+-]?(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?"
 
 
-def _decimal_mark(cells: pd.Series, delimiter: str | None, notes: list[str]) -> str:
-    marked = cells[cells.str.contains("[.,]")]
-    as_point, as_comma = (marked.str.fullmatch(_pattern(mark)) for mark in ".,")
-    if as_comma.sum() > as_point.sum():
-        notes.append("Decimal mark: comma (--decimal).")
-        return ","
-    doubtful = marked[as_point & as_comma]
-    if len(doubtful) and as_comma.sum() == as_point.sum():
-        example = doubtful.iloc[0]
-        if delimiter != "," or doubtful.str.contains(",").any():
-            raise TableError(
-                f"Row {doubtful.index[0]}: the mark in {quoted(example)} could set off decimals "
-                "or thousands. Name the decimal mark with --decimal . or --decimal ,"
-            )
-        notes.append(f"Decimal mark: point, so {example} is not in thousands (--decimal).")
-    return "."
+def _decimal_mark(bare: pd.Series, layout: Layout, usual: str | None) -> str:
+    as_point, as_comma = (matches(bare, _pattern(mark)).sum() for mark in ".,")
+    if as_point != as_comma:
+        return "." if as_point > as_comma else ","
+    doubtful = bare[matches(bare, _LIKE_THOUSANDS)]
+    if layout.decimal or doubtful.empty:
+        return layout.decimal or "."
+    if usual:
+        as_decimals = matches(doubtful, f".*[{usual}].*")
+        # Beside 619, 1.376 is more likely in thousands, whatever the rest of the file suggests.
+        wholes = floats(bare, matches(bare, r"[1-9]\d{0,2}"))
+        if not as_decimals.any() or (as_decimals.all() and not (wholes >= 100).any()):
+            return usual
+    raise TableError(
+        f"Row {doubtful.index[0]}: the mark in {quoted(doubtful.iloc[0])} in column "
+        f"{quoted(bare.name)} could set off decimals or thousands. Name the decimal mark with "
+        f"{layout.option('decimal', '.')} or {layout.option('decimal', ',')}"
+    )
+
+
+def _check_read(wrong: pd.Series, layout: Layout, like: str = "") -> None:
+    if len(wrong):
+        raise TableError(
+            f"Row {wrong.index[0]}: {quoted(wrong.iloc[0])} in column {quoted(wrong.name)} is not "
+            f"a finite number{like}. Correct it, or empty the cell and pass "
+            f"{layout.option('fill')}."
+        )
 
 
 def _check_unit(cells: pd.Series, notes: list[str]) -> None:
-    marked = cells[cells.str.contains(_UNIT)]
-    units = marked.str.replace(f"^.*?({_UNIT}).*$", r"\1", regex=True).drop_duplicates()
+    units = replaced(cells, rf"^(?:.*?({_SIGN}).*|.*\d\pZ?({_WORD})|.*)$", r"\1\2")
+    first = ~units.duplicated().to_numpy()
+    cells, units = cells[first], units[first]
+    if matches(units, f"|{_CURRENCY}").all():  # a currency is often shown on some rows only
+        cells, units = cells[units != ""], units[units != ""]
     if len(units) > 1:
         raise TableError(
-            f"Row {units.index[1]}: column {quoted(cells.name)} mixes {quoted(*units)}. "
-            "Convert it to one unit."
+            f"Row {cells.index[1]}: {quoted(cells.iloc[1])} in column {quoted(cells.name)} is not "
+            f"in the unit of {quoted(cells.iloc[0])}. Convert the column to one unit."
         )
-    if len(units):
-        notes.append(f"Dropped the {quoted(*units)} in {quoted(cells.name)}, with no rescaling.")
+    if len(units) and units.iloc[0]:
+        notes.append(f"Dropped the unit {quoted(units.iloc[0])}, with no rescaling.")

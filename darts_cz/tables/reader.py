@@ -1,77 +1,71 @@
-"""The steps from a file to its series."""
+"""The first stage: from a file to a typed DataFrame."""
 
+from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from .body import find_body
-from .files import load
-from .frames import Places, build_frames
-from .model import Layout, Table, TableError, quoted
-from .numbers import read_numbers
-from .roles import assign_roles
-from .timeline import place_rows
+from .cells import floats, is_empty, matches
+from .dates import SERIAL_DAY, is_packed_date
+from .files import Sheet, load
+from .kinds import is_time_name
+from .model import NO_OPTIONS, Layout, Table, TableError, folded
+from .numbers import has_decimal_commas, is_number, read_numbers
+from .series import to_table
 
-_NO_FLAGS = Layout()
+_DAYS_1900_TO_1904 = 1462
 
 
-def read_table(path: Path, layout: Layout = _NO_FLAGS) -> Table:
-    """Read a CSV, Excel or Parquet file, inferring whatever ``layout`` leaves out.
+def read_table(source: str | PathLike[str] | BinaryIO, layout: Layout = NO_OPTIONS) -> Table:
+    """Read the series in a file: `read_frame`, and then `to_table`."""
+    frame, notes = read_frame(source, layout)
+    table = to_table(frame, layout)
+    return replace(table, notes=list(dict.fromkeys(notes + table.notes)))
+
+
+def read_frame(
+    source: str | PathLike[str] | BinaryIO, layout: Layout = NO_OPTIONS
+) -> tuple[pd.DataFrame, list[str]]:
+    """Read a CSV, Excel or Parquet file, or a stream of CSV. Return it, and notes for the user.
+
+    Parquet keeps its types. Other files are indexed by row number, and a column stays text where
+    its meaning depends on its role: dates, codes such as ``007``, and numbers with a fault.
 
     Raises
     ------
     TableError
-        If the file is unreadable, faulty or ambiguous.
+        If the file is unreadable, or holds no table.
     """
-    if layout.decimal not in (None, ".", ","):
-        raise TableError("--decimal takes a point or a comma.")
-    if layout.fill not in (None, "zero", "interpolate"):
-        raise TableError("--fill takes zero or interpolate.")
     notes: list[str] = []
-    source = load(Path(path), layout, notes)
-    layout = replace(layout, sheet=source.sheet, timezone=layout.timezone or source.zone)
-    body = find_body(source, layout, notes)
-    layout, times = assign_roles(body, layout, notes)
-    values, decimal = read_numbers(body, layout, source.delimiter, notes)
-    series, keys = _number_series(body, layout.ids, notes)
-    timeline = place_rows(times, series, layout, notes)
-    grid, places = timeline.grid, Places(keys, timeline)
-    if times is not None and len(stray := times[grid.positions < 0]):
-        raise TableError(
-            f"Row {stray.index[0]}: {quoted(stray.iloc[0])} is out of step with the other rows"
-            + (f" (frequency {grid.freq}). Correct it, or set --freq." if grid.freq else ".")
-        )
-    rows = pd.DataFrame({"series": series, "position": grid.positions}, index=body.index)
-    frames = build_frames(values, rows, places, layout, notes)
-    if grid.freq:
-        span = f"{places.when(0)} to {places.when(len(grid.index) - 1)}"
-        notes.append(f"Frequency: {grid.freq}, from {span} (--freq).")
-    zone = timeline.calendar.zone
-    layout = replace(
-        layout,
-        freq=grid.freq,
-        date_format=timeline.form,
-        decimal=decimal,
-        timezone=layout.timezone or (str(zone) if zone else None),
-    )
-    return Table(frames, layout, notes, timeline.calendar)
+    sheet = load(Path(source) if isinstance(source, str | PathLike) else source, layout, notes)
+    if not isinstance(sheet, Sheet):
+        return sheet, notes
+    body = find_body(sheet, layout, notes)
+    heads = {name: cells.iloc[:200] for name, cells in body.items()}
+    usual_mark = "." if sheet.delimiter == "," else None
+    if any(has_decimal_commas(head) for head in heads.values() if matches(head, ".*,.*").any()):
+        usual_mark = ","
+    columns = {}
+    for name, cells in body.items():
+        [key] = folded([str(name)])
+        is_time = key in folded([layout.time]) if layout.time else is_time_name(name)
+        if is_time and sheet.counts_from_1904 and (days := matches(cells, SERIAL_DAY)).all():
+            cells = pd.Series(floats(cells, days) + _DAYS_1900_TO_1904, cells.index)
+        elif not is_time and key not in folded(layout.ids + layout.ignored):
+            cells = _typed(cells, layout, usual_mark, notes)
+        columns[name] = cells
+    return pd.DataFrame(columns), notes
 
 
-def _number_series(
-    body: pd.DataFrame, ids: tuple[str, ...], notes: list[str]
-) -> tuple[np.ndarray, list[tuple[str, ...]]]:
-    """Number the series in the order of their first rows. Return each row's number and the ids."""
-    if not ids:
-        return np.zeros(len(body), dtype=int), [()]
-    for name in ids:
-        if len(blank := body.index[body[name] == ""]):
-            raise TableError(
-                f"Row {blank[0]}: the --id column {quoted(name)} is blank. Fill it in."
-            )
-    codes, keys = pd.MultiIndex.from_frame(body[list(ids)]).factorize()
-    spellings = pd.Series(map("/".join, keys))
-    if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
-        notes.append(f"Ids that differ only in case are kept apart: {quoted(*alike)}.")
-    return codes, list(keys)
+def _typed(cells: pd.Series, layout: Layout, usual_mark: str | None, notes: list[str]) -> pd.Series:
+    if matches(cells, r"|0|-?[1-9]\d{0,14}").all():  # these lose nothing if they are ids
+        return pd.Series(floats(cells, ~is_empty(cells)), cells.index)
+    marked = cells[matches(cells, r".*\d[.,]\d.*")].iloc[:200]
+    if is_number(marked).any() and not is_packed_date(cells):
+        with suppress(TableError):  # raised again, if the column turns out to be needed
+            return pd.Series(read_numbers(cells, layout, notes, usual_mark), cells.index)
+    return cells

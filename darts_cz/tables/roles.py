@@ -1,197 +1,267 @@
 """Decide which columns hold the time, the series ids and the targets."""
 
-import re
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from .body import BLANK, DATE, DATE_NAMES, NUMBER, TEXT, UNNAMED, cell_kinds
-from .dates import CLOCK, is_packed_date, is_serial
-from .model import Layout, TableError, find_name, folded, quoted
-from .numbers import is_blank
+from .cells import UNNAMED, as_text, filled_down, is_empty, is_text, is_whole, matches
+from .dates import MONTH_NAME
+from .kinds import NUMBER, TEXT, column_kind, is_named, is_time_name, words
+from .model import Layout, TableError, find_name, quoted
+from .numbers import is_number
+from .time_columns import QUARTER_NAME, find_time, is_unread_part, join_time
 
-STEP_NAMES = {"step", "t", "timestep", "time step", "time_step", "time_idx"}
-WHOLE = r"-?\d{1,15}"
-# What may follow a year in columns of its own, and the letter that marks it in a date.
-_YEAR_PARTS = [{"month": "", "day": ""}, {"week": "W"}, {"quarter": "Q"}]
+_CALENDAR_LABEL = rf"{MONTH_NAME}|{QUARTER_NAME}|(?:19|20)\d\d(?:[-/]\d+)?|fy ?\d+(?:[-/]\d+)?"
+_MEASURE_WORDS = {"qty", "quantity", "units", "items", "count", "price", "amount", "discount"}
 
 
 def assign_roles(
-    body: pd.DataFrame, layout: Layout, notes: list[str]
+    frame: pd.DataFrame, layout: Layout, notes: list[str]
 ) -> tuple[Layout, pd.Series | None]:
-    """Return the layout with every role filled in, and each row's time as text."""
-    layout = _match_flags(layout, list(body.columns))
-    kinds = _column_kinds(body, layout.date_format)
-    free = {name: kind for name, kind in kinds.items() if name not in layout.columns}
-    time = layout.time or _time_column(body, free, has_target=bool(layout.targets))
-    times = None
+    """Return the layout with every role filled in, and each row's time, if it has one."""
+    layout = _match_names(layout, list(frame.columns))
+    free = {
+        name: column_kind(frame[name], layout.date_format)
+        for name in frame.columns
+        if name not in layout.columns
+    }
+    time, times = layout.time or find_time(frame, free, layout), None
     if time:
         free.pop(time, None)
-        times, parts = _join_time(body, time, list(free))
+        times, parts = join_time(frame, time, list(free), layout)
         free = {name: kind for name, kind in free.items() if name not in parts}
-        if parts or not layout.time:
-            notes.append(f"Time: {quoted(time, *parts)} (--time).")
-    else:
-        notes.append("No dates found: the rows are taken in order, oldest first (--time).")
-
+        if (parts or not layout.time) and not layout.in_order:
+            notes.append(f"Time: {quoted(time, *parts)} ({layout.option('time')}).")
+    text = [name for name, kind in free.items() if kind == TEXT]
     numeric = [name for name, kind in free.items() if kind == NUMBER]
     if len(numeric) > 1 or layout.targets:
-        numeric = [name for name in numeric if not _is_row_number(body[name])]
-    ids = layout.ids
-    if not ids:
-        candidates = [name for name, kind in free.items() if kind == TEXT]
-        if times is not None and (len(numeric) > 1 or layout.targets):
-            candidates += [name for name in numeric if not body[name].str.contains("[.,]").any()]
-        found = _id_columns(body[candidates], times)
-        ids = tuple(name for name in body.columns if name in found)
-        if ids:
-            notes.append(f"Series ids: {quoted(*ids)} (--id).")
+        numeric = [name for name in numeric if not _is_row_number(frame[name])]
+    if time:
+        numeric = [name for name in numeric if not _is_date_part(frame[name])] or numeric
+    spare = numeric if len(numeric) > 1 or layout.targets else []
+    codes = [name for name in spare if is_whole(frame[name]) or _is_coded(frame[name])]
 
-    targets = layout.targets or tuple(name for name in numeric if name not in ids)
-    if not targets:
-        raise TableError(
-            f"No column of numbers is left to forecast among {quoted(*body.columns)}. "
-            "Add one, or name it with --target."
-        )
+    ids = layout.ids or _infer_ids(frame, text, codes, times, layout, notes)
+    unplaced = [name for name in text + spare if name not in ids]
+    if times is None:
+        times = _check_undated(frame, unplaced, text, layout)
+        notes.append(f"No dates: the rows are taken in order ({layout.option('time')}).")
+    targets = layout.targets or _infer_target(frame, [n for n in numeric if n not in ids], layout)
     if not layout.targets:
-        if len(targets) > 1:
-            raise TableError(
-                f"Several columns hold numbers: {quoted(*targets)}. Choose with --target."
-            )
-        notes.append(f"Target: {quoted(*targets)} (--target).")
-    unused = [name for name in free if name not in ids + targets]
-    if unused:
-        hint = "" if time or ids else " If one of them tells series apart, pass --id."
-        notes.append(f"Ignored columns: {quoted(*unused)}.{hint}")
+        notes.append(f"Target: {quoted(*targets)} ({layout.option('targets')}).")
+    if not layout.ids:
+        labels = [name for name in text + codes if name not in ids + targets]
+        _check_joined(frame, labels, ids, bool(time), layout)
+    if unused := [name for name in free if name not in ids + targets]:
+        notes.append(f"Ignored columns: {quoted(*unused)}.")
     return replace(layout, time=time, ids=ids, targets=targets), times
 
 
-def _match_flags(layout: Layout, names: list[str]) -> Layout:
-    def match(wanted: tuple[str, ...], flag: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(find_name(name, names, flag) for name in wanted))
+def _match_names(layout: Layout, names: list[str]) -> Layout:
+    def match(role: str) -> tuple[str, ...]:
+        found = (find_name(name, names, layout.option(role)) for name in getattr(layout, role))
+        return tuple(dict.fromkeys(found))
 
     layout = replace(
         layout,
-        time=find_name(layout.time, names, "--time") if layout.time else None,
-        targets=match(layout.targets, "--target"),
-        ids=match(layout.ids, "--id"),
-        past_covariates=match(layout.past_covariates, "--past-covariate"),
-        future_covariates=match(layout.future_covariates, "--future-covariate"),
+        time=find_name(layout.time, names, layout.option("time")) if layout.time else None,
+        targets=match("targets"),
+        ids=match("ids"),
+        past_covariates=match("past_covariates"),
+        future_covariates=match("future_covariates"),
+        ignored=match("ignored"),
     )
     for name in layout.columns:
         if layout.columns.count(name) > 1:
-            raise TableError(f"Two flags name column {quoted(name)}. Give it one role.")
+            raise TableError(f"Column {quoted(name)} is named twice. Give it one role.")
     return layout
 
 
-def _column_kinds(body: pd.DataFrame, date_format: str | None) -> dict[str, str]:
-    """The commonest kind of cell in each column, from a sample spread over its length."""
-    samples = {}
-    for name in body.columns:
-        filled = body[name][~is_blank(body[name])]
-        samples[name] = filled.iloc[:: len(filled) // 100 + 1].reset_index(drop=True)
-    kinds = cell_kinds(pd.DataFrame(samples, dtype=str).fillna(""), date_format)
-    return {
-        name: next(iter(kinds[name][kinds[name] != BLANK].mode()), BLANK) for name in body.columns
-    }
-
-
-def _time_column(body: pd.DataFrame, free: dict[str, str], has_target: bool) -> str | None:
-    keys = dict(zip(free, folded(free), strict=True))
-    dated = [name for name, kind in free.items() if kind == DATE]
-    if dated:
-        return max(dated, key=lambda name: (keys[name] in DATE_NAMES, body[name].nunique()))
-    numeric = [name for name, kind in free.items() if kind == NUMBER]
-    if len(numeric) == 1 and not has_target:
-        numeric = []
-    text = [name for name, kind in free.items() if kind == TEXT]
-    packed = [name for name in numeric if is_packed_date(body[name][:1000])]
-    named = [
-        name
-        for name in numeric + text
-        if keys[name] in DATE_NAMES | STEP_NAMES or "date" in re.split("[ _]", keys[name])
-        if name in text or _could_count_time(body[name])
-    ]
-    named.sort(key=lambda name: (keys[name] != "year", body.columns.get_loc(name)))
-    years = [name for name in numeric if _is_run_of_years(body[name])]
-    # Dates that cannot be read are refused, since their rows may not be in order.
-    unread = [
-        name
-        for name in text
-        if body[name].str.contains(r"\b(?:19|20)\d\d\b").all() and body[name].nunique() > 1
-    ]
-    return next(iter(packed + named + years + unread), None)
-
-
-def _could_count_time(cells: pd.Series) -> bool:
-    steps_or_months = cells.str.fullmatch(WHOLE + r"|\d{4}\.\d\d|\d\d\.\d{4}")
-    return steps_or_months.mean() > 0.9 or is_serial(cells)
-
-
-def _is_run_of_years(cells: pd.Series) -> bool:
-    if not cells.str.fullmatch(r"(?:1[6-9]|20)\d\d").all():
+def _is_row_number(column: pd.Series) -> bool:
+    if len(column) < 3 or is_text(column) or not is_whole(column):
         return False
-    return bool(cells.astype(int).diff().abs().median() == 1) if len(cells) > 2 else False
-
-
-def _join_time(body: pd.DataFrame, time: str, free: list[str]) -> tuple[pd.Series, list[str]]:
-    """Join a time that is spread over columns, whose parts would otherwise pass for ids."""
-    by_key = dict(zip(folded(free), free, strict=True))
-    times = body[time]
-    parts: list[str] = []
-    if folded([time]) == ["year"]:
-        for marks in _YEAR_PARTS:
-            if not parts and next(iter(marks)) in by_key:
-                for key in filter(by_key.__contains__, marks):
-                    parts.append(by_key[key])
-                    times = times + "-" + marks[key] + body[by_key[key]].str.lstrip("QqWw")
-    if times.duplicated().any():
-        clocks = {name: body[name] for name in free if re.match(CLOCK, body[name].iloc[0])}
-        if "hour" in by_key:
-            clocks.setdefault(by_key["hour"], body[by_key["hour"]] + ":00")
-        days = times.str.replace("[ T]00:00(:00)?$", "", regex=True)
-        if clocks and not days.str.contains(":").any():
-            parts.append(next(iter(clocks)))
-            times = days + " " + clocks[parts[-1]]
-    return times.rename(time), parts
-
-
-def _is_row_number(cells: pd.Series) -> bool:
-    if len(cells) < 3 or not cells.str.fullmatch(WHOLE).all():
-        return False
-    numbers = cells.astype("int64").to_numpy()
-    if cells.name in (f"{UNNAMED}1", "Unnamed: 0") and (np.abs(np.diff(numbers)) == 1).mean() > 0.5:
+    numbers = column.to_numpy(float, na_value=np.nan)
+    steps = np.diff(numbers)
+    if column.name in (f"{UNNAMED}1", "Unnamed: 0") and (np.abs(steps) == 1).mean() > 0.5:
         return True
-    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return numbers[0] in (0, 1) and bool((steps == 1).all())
 
 
-def _id_columns(candidates: pd.DataFrame, times: pd.Series | None) -> tuple[str, ...]:
-    """The fewest columns that tell repeated dates apart. Earlier candidates win ties."""
+def _is_date_part(column: pd.Series) -> bool:
+    units = ("year", "quarter", "month", "week", "day")
+    return any(is_named(column.name, unit) for unit in units) and is_whole(column)
+
+
+def _is_coded(column: pd.Series) -> bool:
+    """Whether numbers may be labels, such as '12A' or '500 ml'."""
+    return is_text(column) and bool(matches(column.iloc[:1000], r"[\w ]*").all())
+
+
+def _infer_target(frame: pd.DataFrame, numeric: list[str], layout: Layout) -> tuple[str, ...]:
+    def is_setting(column: pd.Series) -> bool:
+        """One value throughout, such as a list price. Zeros may be sales that never happened."""
+        return len(column) >= 8 and column.nunique(dropna=False) == 1 and column.iloc[0] != 0
+
+    if not numeric:
+        raise TableError(
+            f"No column of numbers is left to forecast among {quoted(*frame.columns)}. "
+            f"Add one, or name it with {layout.option('targets')}."
+        )
+    if len(numeric) > 1:
+        numeric = [n for n in numeric if is_text(frame[n]) or not is_setting(frame[n])] or numeric
+    if len(numeric) > 1:
+        raise TableError(
+            f"Several columns hold numbers: {quoted(*numeric)}. "
+            f"Choose with {layout.option('targets')}."
+        )
+    return tuple(numeric)
+
+
+def _infer_ids(
+    frame: pd.DataFrame,
+    text: list[str],
+    numbers: list[str],
+    times: pd.Series | None,
+    layout: Layout,
+    notes: list[str],
+) -> tuple[str, ...]:
+    columns = {name: filled_down(frame[name]) for name in text + numbers}
     codes = pd.DataFrame(
-        {name: pd.factorize(cells)[0] for name, cells in candidates.items() if (cells != "").all()}
+        {
+            name: pd.factorize(column, use_na_sentinel=False)[0]
+            for name, column in columns.items()
+            if is_empty(column).mean() < 0.1
+        }
     )
-    sizes = {str(name): column.max() + 1 for name, column in codes.items()}
-    names = [name for name, size in sizes.items() if 1 < size <= len(codes) / 2]
-    if times is None:  # with no dates, only series that stand in blocks can be recognised
-        return tuple(name for name in names if codes[name].is_monotonic_increasing)
-    moments = pd.factorize(times)[0]
+    codes = codes.loc[:, (codes.max() > 0) & (codes.max() < len(codes) / 2)]
+    if times is None:  # with no dates, only named series that stand in blocks can be recognised
+        found = [
+            name
+            for name in text
+            if name in codes and codes[name].is_monotonic_increasing
+            if not is_empty(frame[name]).any() and not _is_calendar(frame[name])
+        ]
+    else:
+        found = _telling_apart(codes, pd.factorize(times, use_na_sentinel=False)[0])
+        parts = [name for name in found if is_unread_part(columns[name], times)]
+        if parts and not layout.in_order:
+            raise TableError(
+                f"Column {quoted(parts[0])} could divide each {quoted(times.name)} or tell series "
+                f"apart. Pass {layout.option('in_order', True)} or "
+                f"{layout.option('ids', parts[0])}."
+            )
+        found = [name for name in found if name not in parts]
+    if ids := tuple(name for name in frame.columns if name in found):
+        notes.append(f"Series ids: {quoted(*ids)} ({layout.option('ids')}).")
+    return ids
+
+
+def _telling_apart(codes: pd.DataFrame, moments: np.ndarray) -> list[str]:
+    """The fewest columns that tell repeated times apart. Earlier columns win ties."""
     repeats = len(moments) - moments.max() - 1
     if repeats < len(moments) / 10:  # a few repeats are mistakes, or a clock change
-        return ()
+        return []
     most_at_once = np.bincount(moments).max()
-    names = [name for name in names if sizes[name] <= 2 * most_at_once][:10]
+    sizes = {str(name): column.max() + 1.0 for name, column in codes.items()}
+    names = [name for name, size in sizes.items() if size <= 2 * most_at_once][:10]
     for count in range(1, 5):
-        found: list[tuple[int, int, int, tuple[str, ...]]] = []
-        for ids in combinations(names, count):
-            if np.prod([float(sizes[name]) for name in ids]) < most_at_once / 2:
+        found: list[tuple[int, int, int, list[str]]] = []
+        for ids in map(list, combinations(names, count)):
+            if np.prod([sizes[name] for name in ids]) < most_at_once / 2:
                 continue
-            series = codes.groupby(list(ids), sort=False).ngroup().to_numpy()
+            series = codes.groupby(ids, sort=False).ngroup().to_numpy()
             left = pd.Series(series * len(moments) + moments).duplicated().sum()
             # Far more series than any date has rows means that a measurement was taken for an id.
             if left <= repeats / 10 and series.max() < 2 * most_at_once:
                 found.append((left, series.max(), len(found), ids))
         if found:
             return min(found)[-1]
-    return ()
+    return []
+
+
+def _check_undated(
+    frame: pd.DataFrame, unplaced: list[str], text: list[str], layout: Layout
+) -> pd.Series | None:
+    """Refuse to take the rows in order unasked while a column may give another order."""
+    labels = [
+        frame[name] for name in unplaced if _labels_rows(frame[name]) or _counts_time(frame[name])
+    ]
+    if layout.in_order:
+        return labels[0] if labels else None
+    in_order = f"pass {layout.option('in_order', True)}"
+    is_wide = frame.shape[1] > 5
+    if is_wide and (frame.shape[1] > len(frame) or (labels and labels[0].name in text)):
+        raise TableError(
+            f"Each row may be a series: column {quoted(frame.columns[0])} holds no dates that can "
+            "be read, nor does the header. Put dates or 1, 2, 3 in the header. If each row is a "
+            f"step in time instead, {in_order}."
+        )
+    if labels:
+        raise TableError(
+            f"Column {quoted(labels[0].name)} may hold the time, but "
+            f"{quoted(as_text(labels[0].iloc[:1]).iloc[0])} is not in a known form. Name it with "
+            f"{layout.option('time')} and {layout.option('date_format')}, or {in_order}."
+        )
+    return None
+
+
+def _labels_rows(column: pd.Series) -> bool:
+    if not is_text(column) or is_empty(column).mean() > 0.5:
+        return False
+    labels = column[~is_empty(column)].drop_duplicates()
+    if len(labels) < 2 or is_number(labels.iloc[:1000]).mean() > 0.5:
+        return False
+    like_dates = _is_calendar(labels) or matches(labels, r".*\d\D+\d.*").all()
+    return bool(like_dates or len(labels) > len(column) / 2)
+
+
+def _counts_time(column: pd.Series) -> bool:
+    if is_text(column) or len(column) < 5:
+        return False
+    steps = np.diff(column.to_numpy(float, na_value=np.nan))
+    usual = np.median(np.nan_to_num(steps))
+    even = (np.abs(steps - usual) < abs(usual) / 8).mean() > 0.7
+    return bool(even or (is_whole(column) and (steps * usual > 0).all()))
+
+
+def _is_calendar(column: pd.Series) -> bool:
+    labels = as_text(column.iloc[:1000])
+    return is_time_name(column.name) or bool(matches(labels, _CALENDAR_LABEL).all())
+
+
+def _check_joined(
+    frame: pd.DataFrame, labels: list[str], ids: tuple[str, ...], dated: bool, layout: Layout
+) -> None:
+    """Refuse to make one series of rows that a column seems to assign to several."""
+    labels = [name for name in labels if is_empty(frame[name]).mean() < 0.1]
+    labels = [name for name in labels if not _is_calendar(frame[name])]
+    labels = [name for name in labels if not _MEASURE_WORDS & set(words(name))]
+    if not labels:
+        return
+    series = np.zeros(len(frame), dtype=int)
+    for name in ids:
+        series = pd.factorize(series * len(frame) + pd.factorize(filled_down(frame[name]))[0])[0]
+    order = np.argsort(series, kind="stable")
+    suspects = []
+    for name in labels:
+        codes, values = pd.factorize(frame[name])
+        if len(values) > len(frame) / 3:
+            continue
+        groups = pd.factorize((series * len(frame) + codes)[order])[0]
+        if (np.bincount(groups) >= 3).sum() <= series.max() + 1:
+            continue
+        in_blocks = (np.diff(groups) >= 0).all()
+        in_turn = (codes[len(values) :] == codes[: -len(values)]).all()
+        if set(values) == {0, 1} and (dated or not in_blocks):
+            continue  # a switch, such as a promotion
+        if in_blocks or layout.aggregate or (not dated and (in_turn or is_text(frame[name]))):
+            suspects.append(name)
+    if suspects:
+        named = " ".join(layout.option("ids", name) for name in (*ids, suspects[0]))
+        raise TableError(
+            f"The values of {quoted(*suspects)} repeat like series ids. Pass "
+            f"{named if not ids or layout.flags else layout.option('ids')} for a series each, or "
+            f"{layout.option('ignored', suspects[0])} to join them."
+        )

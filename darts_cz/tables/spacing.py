@@ -1,5 +1,6 @@
 """Find the regular grid that a table's times lie on."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,9 @@ from pandas import offsets
 from pandas.tseries.frequencies import to_offset
 
 from . import model
-from .model import TableError, quoted
+from .model import Layout, TableError, quoted
 
-DAY = pd.Timedelta(days=1)
+DAY = pd.Timedelta(days=1).as_unit("us")
 _ALIASES = {
     **{"h": "h", "hourly": "h", "d": "D", "daily": "D", "b": "B", "w": "W", "weekly": "W"},
     **{"m": "MS", "monthly": "MS", "q": "QS", "quarterly": "QS", "y": "YS", "yearly": "YS"},
@@ -30,6 +31,11 @@ class Grid:
     def freq(self) -> str | None:
         return getattr(self.index, "freqstr", None)
 
+    @property
+    def is_within_day(self) -> bool:
+        freq = getattr(self.index, "freq", None)
+        return isinstance(freq, offsets.Tick) and not isinstance(freq, offsets.Day)
+
     def faults(self, series: np.ndarray) -> int:
         """How many rows are off the grid, repeated or missing."""
         rows = pd.DataFrame({"series": series, "place": self.positions})[self.positions >= 0]
@@ -45,13 +51,14 @@ def step_grid(steps: np.ndarray, series: np.ndarray) -> Grid:
     return Grid(index, index.get_indexer(pd.Index(steps)))
 
 
-def date_grid(times: pd.DatetimeIndex, series: np.ndarray, freq: str | None) -> Grid:
-    if freq:
-        return _named_grid(times, _offset(freq))
+def date_grid(times: pd.DatetimeIndex, series: np.ndarray, layout: Layout) -> Grid:
+    if layout.freq:
+        return _named_grid(times, layout)
     gap = pd.Timedelta(_usual_gap(times.to_numpy().astype("int64"), series), "us")
     if not gap:
         raise TableError(
-            f"Each series has only one date, such as {times[0]}. Add more rows, or check --time."
+            f"Each series has only one date, such as {times[0]}. Add more rows, or check "
+            f"{layout.option('time')}."
         )
     distinct = times.unique()
     if gap >= 27 * DAY:
@@ -65,35 +72,69 @@ def date_grid(times: pd.DatetimeIndex, series: np.ndarray, freq: str | None) -> 
                 return _grid(times, times.min(), twice_a_month)
     if gap == DAY and distinct.day_of_week.max() < 5 and distinct.max() - distinct.min() > 7 * DAY:
         return _grid(times, times.min(), offsets.BDay())
-    return _fixed_grid(times, gap)
+    return _fixed_grid(times, gap, layout)
 
 
-def _offset(freq: str) -> offsets.BaseOffset:
-    with suppress(ValueError, OverflowError):
+def step_bounds(times: pd.DatetimeIndex, layout: Layout) -> tuple[pd.DatetimeIndex, pd.Timestamp]:
+    """The start of the step that each time falls in, and the end of the last step."""
+    offset = _offset(layout)
+    if months := _months_in(offset):
+        starts = (_months(times) // months * months - 1970 * 12).astype("datetime64[M]")
+        return pd.DatetimeIndex(starts.astype("datetime64[us]")), pd.Timestamp(
+            starts.max() + months
+        )
+    step, origin = _length(offset) or DAY, pd.Timestamp("1970-01-05")  # a Monday
+    if isinstance(offset, offsets.Week):
+        origin += ((offset.kwds.get("weekday") or 0) + 1) * DAY  # pandas names a week by its last day
+    floored = (times - (times - origin.as_unit("us")) % step).as_unit("us")
+    return floored, floored.max() + step
+
+
+def transactions_hint(layout: Layout) -> str:
+    options = f"{layout.option('freq', layout.freq or 'D')} {layout.option('aggregate', 'sum')}"
+    return "" if layout.aggregate else f" If the rows are transactions, pass {options}."
+
+
+def _offset(layout: Layout) -> offsets.BaseOffset:
+    freq = layout.freq or ""
+    # Each version of pandas deprecates other spellings.
+    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
         offset = to_offset(_ALIASES.get(freq.strip().lower(), freq))
         if 0 < offset.n < 100_000 and offset.rule_code != "ns":
             return offset
-    raise TableError(f"--freq {quoted(freq)} is not a frequency. Try 15min, h, D, B, W, M, Q or Y.")
+    raise TableError(
+        f"{layout.option('freq')} {quoted(freq)} is not a frequency. "
+        "Try 15min, h, D, B, W, M, Q or Y."
+    )
 
 
-def _named_grid(times: pd.DatetimeIndex, offset: offsets.BaseOffset) -> Grid:
-    """The flag gives the length of a step, and the dates say where the steps fall."""
-    name = offset.rule_code.removeprefix("B")
-    if name[:1] in _MONTHS_IN:
-        return _month_grid(times, offset.n * _MONTHS_IN[name[0]])
+def _months_in(offset: offsets.BaseOffset) -> int:
+    return offset.n * _MONTHS_IN.get(offset.rule_code.removeprefix("B")[:1], 0)
+
+
+def _length(offset: offsets.BaseOffset) -> pd.Timedelta | None:
     if isinstance(offset, offsets.Week):
-        return _fixed_grid(times, offset.n * 7 * DAY)
-    if isinstance(offset, offsets.Day | offsets.Tick):
-        return _fixed_grid(times, pd.Timedelta(offset.nanos).as_unit("us"))
-    return _grid(times, times.min(), offset)
+        return offset.n * 7 * DAY
+    fixed = isinstance(offset, offsets.Day | offsets.Tick)
+    return pd.Timedelta(offset.nanos).as_unit("us") if fixed else None
 
 
-def _fixed_grid(times: pd.DatetimeIndex, gap: pd.Timedelta) -> Grid:
+def _named_grid(times: pd.DatetimeIndex, layout: Layout) -> Grid:
+    """The option gives the length of a step, and the dates say where the steps fall."""
+    offset = _offset(layout)
+    if months := _months_in(offset):
+        return _month_grid(times, months)
+    length = _length(offset)
+    return _fixed_grid(times, length, layout) if length else _grid(times, times.min(), offset)
+
+
+def _fixed_grid(times: pd.DatetimeIndex, gap: pd.Timedelta, layout: Layout) -> Grid:
     start, end = times.min(), times.max()
     if (end - start) // gap > model.MAX_ROWS:
         raise TableError(
             f"From {start} to {end} in steps of {to_offset(gap).freqstr} is over the limit of "
-            f"{model.MAX_ROWS:,} rows. Check those two dates, and --freq."
+            f"{model.MAX_ROWS:,} rows. Check those two dates, and {layout.option('freq')}."
+            + transactions_hint(layout)
         )
     start += _commonest((times - start) % gap)
     if gap % DAY:

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
+from .cells import as_text, is_empty, is_whole
 from .dates import Reading, readings
-from .model import Calendar, Layout, TableError, folded, quoted
-from .roles import STEP_NAMES, WHOLE
-from .spacing import Grid, date_grid, step_grid
-
-# One zone for each common rule on when the clocks change.
-_CLOCK_RULES = [
-    *("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"),
-    *("Australia/Sydney", "Pacific/Auckland", "America/Santiago", "Asia/Jerusalem"),
-]
+from .kinds import is_named
+from .model import Calendar, Layout, TableError, quoted
+from .spacing import Grid, date_grid, step_bounds, step_grid, transactions_hint
+from .time_columns import runs_backwards
 
 
 @dataclass(frozen=True)
@@ -23,55 +20,99 @@ class Timeline:
     grid: Grid
     calendar: Calendar = field(default_factory=Calendar)
     form: str | None = None
-    note: str | None = None
+    # For rows that are to be aggregated: their own times, and the steps that they cover in part.
+    exact: np.ndarray = field(default_factory=lambda: np.empty(0))
+    partial: tuple[int, ...] = ()
 
 
 def place_rows(
     times: pd.Series | None, series: np.ndarray, layout: Layout, notes: list[str]
 ) -> Timeline:
-    if times is None or _counts_steps(times, layout):
-        if layout.freq:
-            raise TableError("--freq needs dates. Name their column with --time, or leave it out.")
-        steps = pd.Series(series).groupby(series).cumcount() if times is None else times
-        return Timeline(step_grid(steps.astype("int64").to_numpy(), series))
-    zone = _zone(layout.timezone) if layout.timezone else None
-    found = readings(times, layout.date_format)
-    reading = found[0] if len(found) == 1 else _evenest(found, times, series, layout.freq)
-    timeline = _choose_clock(reading, series, layout.freq, zone)
-    if not layout.date_format and not reading.form.startswith("%Y-%m"):
-        notes.append(f"Dates: {reading.form} (--date-format).")
-    if timeline.note:
-        notes.append(timeline.note)
-    calendar = replace(timeline.calendar, day_of_month=timeline.grid.day_of_month)
-    return Timeline(timeline.grid, calendar, reading.form if "%" in reading.form else None)
+    if times is None or layout.in_order or _counts_steps(times, layout):
+        timeline = Timeline(step_grid(_steps(times, series, layout, notes), series))
+    else:
+        timeline = _place_dates(times, series, layout, notes)
+    grid = timeline.grid
+    if times is not None and len(stray := as_text(times[grid.positions < 0].iloc[:1])):
+        advice = (
+            f" (frequency {grid.freq}). Correct it, or set {layout.option('freq')}."
+            + transactions_hint(layout)
+            if grid.freq
+            else f". Correct it, or pass {layout.option('in_order', True)}."
+        )
+        raise TableError(
+            f"Row {stray.index[0]}: {quoted(stray.iloc[0])} is out of step with the other rows"
+            + advice
+        )
+    return timeline
 
 
 def _counts_steps(times: pd.Series, layout: Layout) -> bool:
     """Whole numbers are steps unless they are all large enough to be years or other dates."""
-    if layout.date_format or not times.str.fullmatch(WHOLE).all():
+    if layout.date_format or not is_whole(times) or is_empty(times).any():
         return False
-    numbers = times.astype("int64")
-    return (
-        folded([str(times.name)])[0] in STEP_NAMES or numbers.median() < 1000 or numbers.min() < 2
-    )
+    numbers = times.astype("float64")
+    if numbers.abs().max() >= 1e15:
+        return False
+    return is_named(times.name, "step") or numbers.median() < 1000 or numbers.min() < 2
 
 
-def _zone(name: str) -> tzinfo | None:
+def _steps(
+    times: pd.Series | None, series: np.ndarray, layout: Layout, notes: list[str]
+) -> np.ndarray:
+    if layout.freq:
+        raise TableError(
+            f"{layout.option('freq')} needs dates, and the rows are counted in steps. "
+            f"Leave it out, or name a column of dates with {layout.option('time')}."
+        )
+    if times is not None and not layout.in_order:
+        return times.astype("int64").to_numpy()
+    backwards = times is not None and runs_backwards(times)
+    if times is not None and backwards:
+        notes.append(f"Column {quoted(times.name)} counts down, so the last row is taken first.")
+    return pd.Series(series).groupby(series).cumcount(ascending=not backwards).to_numpy()
+
+
+def _place_dates(
+    times: pd.Series, series: np.ndarray, layout: Layout, notes: list[str]
+) -> Timeline:
+    zone = _zone(layout) or getattr(times.dtype, "tz", None)
+    found = readings(times, layout)
+    reading = found[0] if len(found) == 1 else _evenest(found, times, series, layout)
+    if reading.offsets is not None and zone:
+        utc = reading.wall - reading.offsets
+        wall = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+        reading = Reading(reading.form, wall, wall - utc)
+    if layout.aggregate:
+        timeline = _place_in_steps(reading, series, layout, zone)
+    else:
+        timeline = _choose_clock(reading, series, layout, zone)
+    if reading.form and not layout.date_format and not reading.form.startswith("%Y-%m"):
+        notes.append(f"Dates: {reading.form} ({layout.option('date_format')}).")
+    if (zone := timeline.calendar.zone) and not layout.timezone:
+        notes.append(f"Times are shown in {zone} ({layout.option('timezone')}).")
+    # pandas 2 gives zones from pytz, which `datetime` reads with their oldest offset.
+    zone = ZoneInfo(str(zone)) if getattr(zone, "zone", None) else zone
+    calendar = replace(timeline.calendar, zone=zone, day_of_month=timeline.grid.day_of_month)
+    return replace(timeline, calendar=calendar, form=reading.form if "%" in reading.form else None)
+
+
+def _zone(layout: Layout) -> tzinfo | None:
     try:
-        return pd.Timestamp("2000-01-01", tz=name).tzinfo
+        return pd.Timestamp("2000-01-01", tz=layout.timezone or None).tzinfo
     except (ValueError, KeyError, OSError) as error:
         raise TableError(
-            f"--timezone {quoted(name)} is not a time zone. Use a name like Europe/Paris."
+            f"{layout.option('timezone')} {quoted(layout.timezone)} is not a time zone. "
+            "Use a name like Europe/Paris."
         ) from error
 
 
-def _evenest(
-    found: list[Reading], times: pd.Series, series: np.ndarray, freq: str | None
-) -> Reading:
+def _evenest(found: list[Reading], times: pd.Series, series: np.ndarray, layout: Layout) -> Reading:
     faults, refusals = [], []
     for reading in found:
         try:
-            faults.append(float(date_grid(reading.wall, series, freq).faults(series)))
+            wall = step_bounds(reading.wall, layout)[0] if layout.aggregate else reading.wall
+            faults.append(float(date_grid(wall, series, layout).faults(series)))
         except TableError as error:
             faults.append(np.inf)
             refusals.append(error)
@@ -85,52 +126,64 @@ def _evenest(
     row = int(np.argmax(one.wall != other.wall))
     raise TableError(
         f"Row {times.index[row]}: {quoted(times.iloc[row])} could be {one.wall[row]:%d %B %Y} or "
-        f"{other.wall[row]:%d %B %Y}. Pass --date-format '{one.form}' or '{other.form}'."
+        f"{other.wall[row]:%d %B %Y}. Pass {layout.option('date_format', one.form)} or "
+        f"{layout.option('date_format', other.form)}"
     )
 
 
+def _place_in_steps(
+    reading: Reading, series: np.ndarray, layout: Layout, zone: tzinfo | None
+) -> Timeline:
+    """Give each row the position of the step that it falls in."""
+    wall, offsets = reading.wall, reading.offsets
+    starts, end = step_bounds(wall, layout)
+    timeline = Timeline(date_grid(starts, series, layout))
+    if timeline.grid.is_within_day and (zone or offsets is not None):
+        shown = offsets is not None
+        offsets = wall - _to_utc(wall, series, layout, zone) if offsets is None else offsets
+        timeline = _choose_clock(Reading("", starts, offsets), series, layout, zone)
+        timeline = replace(timeline, calendar=replace(timeline.calendar, show_offset=shown))
+    # An end is cut off if more of its step is without rows than any stretch in between.
+    longest = wall.unique().sort_values().to_series().diff().max()
+    edges = {0: wall.min() - starts.min(), len(timeline.grid.index) - 1: end - wall.max()}
+    partial = tuple(position for position, bare in edges.items() if bare > longest)
+    exact = wall if offsets is None else wall - offsets
+    return replace(timeline, exact=exact.to_numpy(), partial=partial)
+
+
 def _choose_clock(
-    reading: Reading, series: np.ndarray, freq: str | None, zone: tzinfo | None
+    reading: Reading, series: np.ndarray, layout: Layout, zone: tzinfo | None
 ) -> Timeline:
     """Count days and longer steps on the wall clock, and shorter ones in UTC where that fits."""
-    wall = reading.wall
-    utc = None if reading.offsets is None else wall - reading.offsets
-    if utc is not None and zone:
-        wall = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
-    best = Timeline(date_grid(wall, series, freq))
-    if not isinstance(getattr(best.grid.index, "freq", None), pd.offsets.Tick) and utc is None:
-        return best
-    faults = best.grid.faults(series)
-
-    if utc is not None:
-        grid = date_grid(utc, series, freq)
-        within_day = isinstance(getattr(grid.index, "freq", None), pd.offsets.Tick)
-        if grid.faults(series) < faults + within_day:
-            latest = int(utc.argmax())
-            zone = zone or timezone(wall[latest] - utc[latest])
-            return Timeline(grid, Calendar(zone), note=f"Times are shown in {zone} (--timezone).")
-        return best
-
-    for candidate in [zone] if zone else map(_zone, _CLOCK_RULES if faults else []):
-        utc = _to_utc(wall, series, candidate)
-        if utc.hasnans:
-            if zone and faults:
-                raise TableError(
-                    f"The clocks in {zone} skipped {wall[utc.isna()][0]}. Check --timezone."
-                )
-            continue
-        grid = date_grid(utc, series, freq)
-        if (left := grid.faults(series)) < faults + bool(zone):
-            note = None if zone else f"The clocks change as they do in {candidate} (--timezone)."
-            best, faults = Timeline(grid, Calendar(candidate, show_offset=False), note=note), left
-        if not faults:
-            break
-    return best
+    wall, local = reading.wall, date_grid(reading.wall, series, layout)
+    if reading.offsets is not None:
+        utc = wall - reading.offsets
+        latest = int(utc.argmax())
+        calendar = Calendar(zone or timezone(wall[latest] - utc[latest]))
+    elif zone and local.is_within_day:
+        # A logger that ignores clock changes has no faults, and has the hour that was skipped.
+        if not local.faults(series) and wall.tz_localize(zone, "NaT", "NaT").hasnans:
+            return Timeline(local)
+        utc, calendar = _to_utc(wall, series, layout, zone), Calendar(zone, show_offset=False)
+    else:
+        return Timeline(local)
+    grid = date_grid(utc, series, layout)
+    if grid.faults(series) < local.faults(series) + grid.is_within_day:
+        return Timeline(grid, calendar)
+    return Timeline(local)
 
 
-def _to_utc(wall: pd.DatetimeIndex, series: np.ndarray, zone: tzinfo | None) -> pd.DatetimeIndex:
+def _to_utc(
+    wall: pd.DatetimeIndex, series: np.ndarray, layout: Layout, zone: tzinfo | None
+) -> pd.DatetimeIndex:
     """Only the order of the rows tells the two passes of a repeated autumn hour apart."""
     newest_first = pd.Series(wall.astype("int64")).groupby(series).diff().median() < 0
     rows = pd.DataFrame({"series": series, "wall": wall})
     second_pass = rows.duplicated(keep="last" if newest_first else "first").to_numpy()
-    return wall.tz_localize(zone, ambiguous=~second_pass, nonexistent="NaT").tz_convert(None)
+    utc = wall.tz_localize(zone, ambiguous=~second_pass, nonexistent="NaT").tz_convert(None)
+    if utc.hasnans:
+        raise TableError(
+            f"The clocks in {zone} skipped {wall[utc.isna()][0]}. "
+            f"Check {layout.option('timezone')}."
+        )
+    return utc

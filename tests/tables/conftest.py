@@ -11,6 +11,6 @@ def read(tmp_path):
         content = "\n".join(content) if isinstance(content, list) else content
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Layout(**flags))
+        return read_table(path, Layout(**{"flags": True} | flags))
 
     return read

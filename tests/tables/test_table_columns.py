@@ -34,7 +34,9 @@ def test_ambiguous_mark(read, mark):
     assert read(text, decimal=".,".replace(mark, "")).frames[()].y.tolist() == [987, 1234]
 
 
-@pytest.mark.parametrize("cell", ["inf", "1e999", "see note", "#DIV/0!", "1,5", "1 2", "€4", "-"])
+@pytest.mark.parametrize(
+    "cell", ["inf", "1e999", "see note", "#DIV/0!", "1,5", "1 2", "€4", "4 kg"]
+)
 def test_bad_values_are_refused_even_with_fill(read, cell):
     with pytest.raises(TableError, match=r"Row 4: .*'y'"):
         read(monthly("$1.5", "$2.5", cell, "$3.5"), fill="zero")

@@ -1,11 +1,15 @@
 import gzip
+import io
 import subprocess
 import sys
+from datetime import datetime, time, timedelta
 
+import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from darts_cz.tables import Layout, TableError, model, read_table
+from darts_cz.tables import Layout, TableError, model, read_frame, read_table
 
 MONTHS = pd.date_range("2020-01-01", periods=4, freq="MS")
 VALUES = [1200.5, 1300.0, 900.25, 1100.0]
@@ -46,6 +50,86 @@ def test_windows_code_page(read):
     assert table.frames[()]["Umsätze"].tolist() == [1200.5, 3]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Umsatz €", "Año", "m³", "°C", "Größe", "Ø", "£", "coût"])
+def test_names_survive_each_encoding(read, name, encoding):
+    assert read(f"date,{name}\n{ROWS}".encode(encoding)).layout.targets == (name,)
+
+
+def test_utf8_that_starts_late_in_the_file(read):
+    rows = [f"{'a' * 100},{step},1.5" for step in range(3000)] + ["é,0,1.5", "é,1,2.5"]
+    assert list(read(["id,step,y", *rows], ids=("id",)).frames)[1] == ("é",)
+
+
+def test_a_stream():
+    assert_clean(read_table(io.BytesIO(CLEAN.encode())))
+
+
+def test_the_first_stage_types_numbers_and_keeps_codes():
+    text = b'Report\n\ncode,date,sales\n007,2020-01,"$1,200"\n7,2020-02,$3'
+    frame, _ = read_frame(io.BytesIO(text))
+    assert frame.sales.to_dict() == {4: 1200, 5: 3} and list(frame.code) == ["007", "7"]
+
+
+def workbook(*, hidden=(), epoch=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    book.epoch = epoch or book.epoch
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.active = len(sheets) - 1
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def sheet_of(times=MONTHS, values=VALUES):
+    return [("date", "y"), *zip(times, values, strict=True)]
+
+
+def test_hidden_sheets_and_notes_are_passed_over(read):
+    notes = [["About"], ["Rows", 4], ["Version", 2]]
+    book = workbook(old=sheet_of(values=[1, 2, 3, 4]), notes=notes, new=sheet_of(), hidden=["old"])
+    assert_clean(read(book, "a.xlsx"))
+    assert read(book, "a.xlsx", sheet="old").frames[()].y.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("times", [MONTHS, (MONTHS - pd.Timestamp("1904-01-01")).days])
+def test_1904_dates(read, times):
+    assert_clean(read(workbook(data=sheet_of(times), epoch=CALENDAR_MAC_1904), "a.xlsx"))
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_times_that_drift(read, apart):
+    start = datetime(2020, 1, 1)
+    stamps = [start + timedelta(hours=hour, milliseconds=-5 * hour) for hour in range(30)]
+    rows = [(at.date(), at.time(), 1.5) if apart else (at, 1.5) for at in stamps]
+    assert not apart or rows[1][1] == time(0, 59, 59, 995000)
+    book = workbook(data=[("date", "time", "y") if apart else ("date", "y"), *rows])
+    index = read(book, "a.xlsx").frames[()].index
+    assert list(index) == list(pd.date_range(start, periods=30, freq="h"))
+
+
+@pytest.mark.parametrize("fill", [None, "zero", "interpolate"])
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "-", "."])
+def test_a_cell_means_the_same_in_a_workbook(read, cell, fill):
+    def outcome(content, name):
+        try:
+            return read(content, name, fill=fill).frames[()].y.tolist()
+        except TableError as error:
+            return str(error)
+
+    rows = sheet_of(MONTHS.date, [1, cell, 3, 4])
+    result = outcome(workbook(data=rows), "a.xlsx")
+    assert result == outcome([f"{day},{value}" for day, value in rows], "a.csv")
+    if fill and cell != "#DIV/0!":
+        assert result == [1, 0 if fill == "zero" else 2, 3, 4]
+    else:
+        assert result.startswith("Row 3")
+
+
 def test_gzip(read):
     assert_clean(read(gzip.compress(CLEAN.encode()), "sales.CSV.gz"))
 
@@ -58,11 +142,11 @@ def test_workbook(tmp_path):
         pd.DataFrame({"y": [1.234, 2.345]}).to_excel(book, sheet_name="Rates", index=False)
         pd.DataFrame({"y": [1, 2, "x"]}).to_excel(book, sheet_name="Bad", index=False, startrow=3)
     assert_clean(table := read_table(path))
-    assert table.layout.sheet == "Sales"
+    assert table.notes[0].startswith("Sheet: 'Sales'")
     assert read_table(path, Layout(sheet="rates")).frames[()].y.tolist() == [1.234, 2.345]
     with pytest.raises(TableError, match="Row 7: 'x'"):
         read_table(path, Layout(sheet="Bad"))
-    with pytest.raises(TableError, match="--sheet 'Costs' is not one of 'Cover', 'Sales'"):
+    with pytest.raises(TableError, match="sheet= 'Costs' is not one of 'Cover', 'Sales'"):
         read_table(path, Layout(sheet="Costs"))
 
 
@@ -95,7 +179,7 @@ def test_parquet_keeps_its_zone_and_every_digit(read):
         (CLEAN.replace("2020-01-01", "2020-01-0x"), "a.csv", "Row 2: '2020-01-0x'"),
         (CLEAN.replace("2020-04-01", "2020-04-31"), "a.csv", "Row 5: '2020-04-31'"),
         (CLEAN.replace("2020-04-01", ""), "a.csv", "Row 5: ''"),
-        ("item,2020-01,2020-02,2020-03\na,1,2,3\nb,4,5,6", "a.csv", "Transpose"),
+        ("@data\nT1:1,2,3", "a.tsf", "one series in each row"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )

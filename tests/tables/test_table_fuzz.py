@@ -20,6 +20,9 @@ FLAGS = {
     "freq": ["h", "B", "M", "W", "SME", "bh", "0D", "ns", "?"],
     "fill": ["zero", "interpolate"],
     "date_format": ["%d/%m/%Y", "%Y", "%Q", "%d%d", "%z", "mixed"],
+    "aggregate": ["sum", "last"],
+    "in_order": [True],
+    "ignored": [("x",)],
     "decimal": [",", "."],
     "timezone": ["Europe/Paris", "UTC", "Nowhere", "../x"],
 }
@@ -44,7 +47,7 @@ flag = st.sampled_from([(name, value) for name in FLAGS for value in FLAGS[name]
 @pytest.mark.timeout(120)
 @pytest.mark.usefixtures("capped")
 @settings(max_examples=150, suppress_health_check=list(HealthCheck))
-@given(st.one_of(damaged_tables(), st.binary(max_size=40)), st.lists(flag, max_size=2))
+@given(st.one_of(damaged_tables(), st.binary(max_size=40)), st.lists(flag, max_size=3))
 def test_only_table_errors_escape(read, content, flags):
     try:
         table = read(content, **dict(flags))

@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import pandas as pd
 import pytest
 
@@ -51,6 +53,9 @@ def test_forms_and_frequencies(read, freq, form):
         ("date", [43466, 43497, 43525], "2019-01-01", "MS"),
         ("date", ["Nov-49", "Dec-49", "Jan-50"], "1949-11-01", "MS"),
         ("timestamp", [1577836800, 1577840400], "2020-01-01", "h"),
+        ("date", ["févr. 2020", "März 2020", "abril 2020"], "2020-02-01", "MS"),
+        ("code", [202351, 202352, 202401], "2023-12-18", "W-MON"),
+        ("period", [20233, 20234, 20241], "2023-07-01", "QS-JUL"),
         ("season", [1998, 1999, 2000], "1998-01-01", "YS-JAN"),
         ("year;month", ["2019;11", "2019;12", "2020;1"], "2019-11-01", "MS"),
         ("date;time", ["2020-01-01;23:00", "2020-01-01;24:00"], "2020-01-01 23:00", "h"),
@@ -70,7 +75,7 @@ def test_steps(read):
 
 def test_ambiguous_day_and_month(read):
     text = lines(f"01/{month:02}/2020" for month in range(1, 13))
-    with pytest.raises(TableError, match=r"Row 3: .*--date-format '%d/%m/%Y' or '%m/%d/%Y'"):
+    with pytest.raises(TableError, match=r"Row 3: .*--date-format %d/%m/%Y or .* %m/%d/%Y"):
         read(text)
     assert read(text, date_format="%d/%m/%Y").layout.freq == "MS"
     assert read(text, date_format="%m/%d/%Y").layout.freq == "D"
@@ -83,8 +88,8 @@ def test_a_gap_does_not_hide_the_order_of_day_and_month(read):
 
 
 def test_unreadable_dates_are_not_taken_for_labels(read):
-    with pytest.raises(TableError, match=r"Row 2: 'févr. 2020'"):
-        read(lines(["févr. 2020", "avril 2020", "juin 2020"], "quand"))
+    with pytest.raises(TableError, match=r"'milloin' may hold the time.*'kesä 2020'"):
+        read(lines(["kesä 2020", "touko 2020", "huhti 2020"], "milloin"))
 
 
 def test_mid_month_dates_come_back_in_the_stamps(read):
@@ -112,12 +117,21 @@ def test_a_stray_date_is_refused_even_with_fill(read):
 def test_hours_across_both_clock_changes(read, zone, form, order):
     hours = pd.date_range("2023-03-10", "2023-11-07", freq="h", tz=zone)
     header, *rows = lines(hours.strftime(form))
-    table = read([header, *rows[::order]])
+    table = read([header, *rows[::order]], timezone=None if "%z" in form else zone)
     frame = table.frames[()]
     assert frame.index.freq == "h" and frame.y.tolist() == [i + 0.5 for i in range(len(hours))]
     assert (
         table.stamps(frame.index.shift(1)).strftime(form)[-1] == hours.shift(1).strftime(form)[-1]
     )
+
+
+@pytest.mark.parametrize("start", ["2023-03-25", "2023-10-28"])
+def test_a_clock_change_asks_for_the_zone(read, start):
+    hours = pd.date_range(start, periods=72, freq="h", tz="Europe/Paris")
+    with pytest.raises(TableError, match="--timezone"):
+        read(lines(hours.tz_localize(None)))
+    table = read(lines(hours.tz_localize(None)), timezone="Europe/Paris")
+    assert datetime(2024, 1, 1, tzinfo=table.calendar.zone).utcoffset() == timedelta(hours=1)
 
 
 def test_an_ordinary_missing_hour_is_not_a_clock_change(read):
