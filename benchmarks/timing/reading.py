@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from darts_cz.tables import read_table
+from darts_cz.tables import Layout, read_table
 
 DAYS = 1000
 
@@ -25,7 +25,13 @@ def panel(rows: int) -> pd.DataFrame:
 
 def minutes(rows: int) -> pd.DataFrame:
     times = pd.date_range("2015-01-01", periods=rows, freq="min")
-    return pd.DataFrame({"time": times, "load": np.random.default_rng(0).random(rows).round(5)})
+    return pd.DataFrame({"time": times, "sales": np.random.default_rng(0).random(rows).round(5)})
+
+
+def wide(rows: int) -> pd.DataFrame:
+    values = np.random.default_rng(0).gamma(4, 300, (rows // 100, 200)).round(2)
+    hours = pd.date_range("2015-01-01", periods=len(values), freq="h", name="time")
+    return pd.DataFrame(values, hours).add_prefix("meter").rename(columns={"meter0": "sales"})
 
 
 FILES: dict[str, Callable[[int, Path], object]] = {
@@ -34,6 +40,7 @@ FILES: dict[str, Callable[[int, Path], object]] = {
         path, index=False, sep=";", decimal=",", date_format="%d.%m.%Y"
     ),
     "minutes.csv": lambda rows, path: minutes(rows).to_csv(path, index=False),
+    "wide.csv": lambda rows, path: wide(rows).to_csv(path),
     "panel.parquet": lambda rows, path: panel(rows).to_parquet(path),
 }
 
@@ -45,7 +52,7 @@ def main(folder: str, rows: str = "4999000") -> None:
         if not path.exists():
             write(int(rows), path)
         started = time.perf_counter()
-        read_table(path)
+        read_table(path, Layout(targets=("sales",) if name == "wide.csv" else ()))
         print(f"{name:14} {time.perf_counter() - started:6.2f} s")
 
 

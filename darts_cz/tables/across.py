@@ -8,7 +8,7 @@ import pandas as pd
 from .cells import as_text, matches, replaced, strings, unique_names
 from .dates import CLOCK, MONTH_NAME, YEAR, is_date, is_packed_date
 from .kinds import DATE, NUMBER, TEXT, TOTAL, column_kind
-from .model import Layout, folded, quoted
+from .model import Layout, check_size, folded, quoted
 from .numbers import read_numbers
 from .time_columns import QUARTER_NAME, find_time
 
@@ -26,6 +26,7 @@ def unpivot(frame: pd.DataFrame, layout: Layout, notes: list[str]) -> tuple[pd.D
     # A mistyped date among the names is refused later, not left out.
     if unit in ("date", "year"):
         across |= free & (np.cumsum(across) > 0) & matches(names, r".*\d\d.*")
+    check_size(rows=len(frame) * across.sum())
     values = np.column_stack([read_numbers(frame[name], layout, notes) for name in names[across]])
     trailing = names[(np.cumsum(across) > 0) & ~across & ~named]
     summaries = [name for name in trailing if column_kind(frame[name], None) == NUMBER]

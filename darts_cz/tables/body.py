@@ -44,7 +44,7 @@ def find_body(sheet: Sheet, layout: Layout, notes: list[str]) -> pd.DataFrame:
     filled = (whole != "").to_numpy(bool)
     if not filled.any():
         raise TableError("The table has no rows of data. Export it again.")
-    cells = whole[whole.columns[filled.any(axis=0)]][filled.any(axis=1)]
+    cells = whole.iloc[:, np.flatnonzero(filled.any(axis=0))][filled.sum(axis=1) > 0]
     edges = Edges(cells, layout.date_format)
     header = _row_of_times(edges)
     if header is None:

@@ -34,7 +34,8 @@ def split(cells: pd.Series, pattern: str) -> list[pd.Series]:
 
 def floats(cells: pd.Series, valid: np.ndarray) -> np.ndarray:
     """Plainly written numbers, with NaN where not ``valid``."""
-    return np.array(pc.if_else(valid, pa.array(cells), None).cast(pa.float64()), dtype=float)
+    numbers = pc.if_else(valid, pa.array(cells), None).cast(pa.float64())
+    return np.asarray(numbers).copy()  # Arrow may lend its own, read-only memory
 
 
 def tidy(cells: pd.Series) -> pd.Series:
@@ -63,9 +64,10 @@ def is_whole(column: pd.Series) -> bool:
     """Whether every cell that is filled holds a whole number."""
     if is_text(column):
         return bool(matches(column, r"-?\d{0,18}").all())
-    return column.dtype.kind in "iu" or (
-        column.dtype.kind == "f" and bool(((column == column.round()) | column.isna()).all())
-    )
+    if column.dtype.kind != "f":
+        return column.dtype.kind in "iu"
+    numbers = column.to_numpy(float, na_value=np.nan)
+    return not (np.floor(numbers) < numbers).any()
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -41,14 +41,22 @@ CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
 _OFFSET = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
 _PARTS = rf"(?s)^(?P<day>.*?)(?:[T ,]+(?P<clock>{CLOCK}) ?(?P<offset>{_OFFSET})?)?$"
 _SEPARATORS = r"[-/.,'\s年月日]+"
-# How the names start in English, German, Dutch, French, Spanish, Italian and Portuguese.
+# In English, German, Dutch, French, Spanish, Italian and Portuguese.
 _MONTHS = {
-    **{"jan": "jan|jän|ene|gen", "feb": "feb|fév|fev", "mar": "mar|mär|mrz|maa|mrt"},
-    **{"apr": "apr|avr|abr", "may": "may|mai|mag|mei", "jun": "jun|juin|giu"},
-    **{"jul": "jul|juil|lug", "aug": "aug|aoû|ago", "sep": "sep|set"},
-    **{"oct": "oct|okt|ott|out", "nov": "nov", "dec": "dec|dez|déc|dic"},
+    "jan": "jan(?:uar[yi]?|v|vier|eiro)?|jän(?:ner)?|ene(?:ro)?|gen(?:naio)?",
+    "feb": "feb(?:ruar[yi]?|rero|braio)?|f[eé]v(?:r|rier|ereiro)?",
+    "mar": "mar(?:ch|s|zo|ço)?|märz?|mrz|maart|mrt",
+    "apr": "apr(?:ile?)?|a[bv]r(?:il)?",
+    "may": "ma[iy]o?|mei|mag(?:gio)?",
+    "jun": "jun(?:e|io?|ho)?|juin|giu(?:gno)?",
+    "jul": "jul(?:y|io?|ho)?|juil(?:let)?|lug(?:lio)?",
+    "aug": "aug(?:ust|ustus)?|ao[uû]t?|ago(?:sto)?",
+    "sep": "sept?|septi?emb(?:er|re)|set(?:tembre|embro)?",
+    "oct": "o[ck]t(?:ober|[ou]bre)?|ott(?:obre)?|out(?:ubro)?",
+    "nov": "nov(?:i?emb(?:er|r[eo]))?",
+    "dec": "d[eéi][cz](?:i?emb(?:er|r[eo]))?",
 }
-MONTH_NAME = rf"(?:{'|'.join(_MONTHS.values())})\pL{{0,7}}\.?"
+MONTH_NAME = rf"(?:{'|'.join(_MONTHS.values())})\.?"
 
 
 @dataclass(frozen=True)
@@ -70,19 +78,26 @@ def is_date(cells: pd.Series, date_format: str | None, forms: list[str] = _FORMA
 def is_packed_date(cells: pd.Series) -> bool:
     """Whether a column of numbers is dates, such as 20190131 or 01.2019."""
     cells = cells.iloc[:1000]
+    if not matches(cells, "|".join(_PACKED.values())).all():
+        return False
     forms = [form for form, digits in _PACKED.items() if matches(cells, digits).all()]
     return any(is_date(cells, None, [form]).all() for form in forms)
 
 
 def numbered_months(cells: pd.Series) -> pd.Series:
-    for number, name in enumerate(_MONTHS.values(), start=1):
-        cells = replaced(cells, rf"(?i)(^|\PL)(?:{name})\pL*", rf"\1 {number} ")
-    return cells.str.strip()
+    return _with_months(cells.str.lower(), [f" {number} " for number in range(1, 13)]).str.strip()
+
+
+def _with_months(cells: pd.Series, spellings: list[str]) -> pd.Series:
+    if matches(cells, f".*{MONTH_NAME}.*").any():
+        for name, spelling in zip(_MONTHS.values(), spellings, strict=True):
+            cells = replaced(cells, f"(^|[^a-zà-ÿ])(?:{name})($|[^a-zà-ÿ])", rf"\1{spelling}\2")
+    return cells
 
 
 def one_frequency(times: pd.Series, layout: Layout, notes: list[str]) -> np.ndarray | None:
     """Where years, quarters and months share a column, the rows of the frequency asked for."""
-    if not is_text(times) or layout.date_format or matches(times.iloc[:1], ".*:.*").all():
+    if not is_text(times) or layout.date_format or matches(times.iloc[:1], r".*(:|\d{7}).*").all():
         return None
     codes, cells = distinct(times)
     found = {freq: is_date(cells, None, forms) for freq, forms in _PERIODS.items()}
@@ -199,10 +214,7 @@ def _attempts(cells: pd.Series, date_format: str | None, forms: list[str]) -> It
 
 def _plain(days: pd.Series) -> pd.Series:
     days = replaced(days.str.lower(), r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "")
-    if matches(days, r".*\pL{3}.*").any():
-        for month, name in _MONTHS.items():
-            days = replaced(days, rf"(^|\PL)(?:{name})\pL*", rf"\1{month}")
-    days = replaced(days, r"(\d)(st|nd|rd|th)\b", r"\1")
+    days = replaced(_with_months(days, list(_MONTHS)), r"(\d)(st|nd|rd|th)\b", r"\1")
     return replaced(days, _SEPARATORS, " ").str.strip()
 
 

@@ -70,13 +70,16 @@ class Layout:
                 arguments[name] = tuple(map(str, listed))
         return cls(**arguments)
 
-    def option(self, name: str, value: str | bool | None = None) -> str:
+    def option(self, name: str, value: str | bool | list[str] | None = None) -> str:
         """How the caller would set a field: ``--fill zero``, or ``fill='zero'``."""
         argument = _ARGUMENTS.get(name, name)
         if not self.flags:
             return f"{argument}={'' if value is None else repr(value)}"
         flag = "--" + argument.removesuffix("s").replace("_", "-")
-        return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
+        if value is None or isinstance(value, bool):
+            return flag
+        values = [value] if isinstance(value, str) else value
+        return " ".join(f"{flag} {shlex.quote(text)}" for text in values)
 
     @property
     def covariates(self) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
 """Read numbers as people write them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
-from .cells import as_text, distinct, floats, is_text, matches, replaced
+from .cells import as_text, distinct, floats, is_empty, is_text, matches, replaced
 from .model import Layout, TableError, quoted
 
 BLANK_CELL = r"|na|n/a|#n/a|nan|nat|null|none|<na>|\.{1,3}|…|:"
@@ -22,6 +24,8 @@ AMOUNT_CELL = "|".join(
         r"#[\pL/0]+[!?]",  # #DIV/0!
     ]
 )
+_NO_UNIT = r"-?[\d.,]*"
+_POINT_DECIMAL = r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))"
 _LIKE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -42,16 +46,17 @@ def read_numbers(
         values = column.to_numpy(float, na_value=np.nan)
         _check_read(column[np.isinf(values)], layout)
         return values
-    if is_text(column) and matches(column, r"(?:-?\d{1,99}(?:\.\d+)?)?").all():
-        head = column.iloc[:1000]
-        if (matches(head, r".*\..*") & ~matches(head, _LIKE_THOUSANDS)).any():
-            return floats(column, (column != "").to_numpy(bool))
+    if is_text(column) and matches(column.iloc[:200], _POINT_DECIMAL).any():
+        with suppress(ValueError):  # most columns are plain, and need none of the rules below
+            if not np.isinf(values := floats(column, ~is_empty(column))).any():
+                return values
 
     codes, cells = distinct(as_text(column))
     if column.name in layout.covariates:
         cells = replaced(replaced(cells, "(?i)^(true|yes)$", "1"), "(?i)^(false|no)$", "0")
     blank, dash = matches(cells, BLANK_CELL), matches(cells, f"{_DASH}+")
-    bare = _bare(replaced(cells, rf"(\d)\pZ?{_WORD}$", r"\1"))
+    has_units = not matches(cells, _NO_UNIT).all()
+    bare = _bare(replaced(cells, rf"(\d)\pZ?{_WORD}$", r"\1")) if has_units else cells
     below_one = matches(bare, "< ?1")
     readable = blank | dash | below_one | is_number(bare)
     if column.name in layout.covariates and not (readable & ~blank).any() and not blank.all():
@@ -72,7 +77,8 @@ def read_numbers(
     values = floats(plain, matches(bare, _pattern(mark)))
     values[below_one] = 0.5
     _check_read(cells[~np.isfinite(values) & ~blank & ~dash], layout, " like the others")
-    _check_unit(cells[np.abs(values) > 0], notes)
+    if has_units:
+        _check_unit(cells[np.abs(values) > 0], notes)
     if dash.any() and layout.fill == "zero":
         values[dash] = 0
         notes.append(f"Read dashes as 0 ({layout.option('fill', 'zero')}).")
@@ -85,7 +91,7 @@ def read_numbers(
 
 def _bare(cells: pd.Series) -> pd.Series:
     """Drop signs, and reduce the ways to write a minus or a thousands gap to one each."""
-    if matches(cells, r"-?[\d.,]*").all():
+    if matches(cells, _NO_UNIT).all():
         return cells
     if not matches(cells, "[[:ascii:]]*").all():
         cells = cells.str.normalize("NFKC")
@@ -136,6 +142,8 @@ def _check_read(wrong: pd.Series, layout: Layout, like: str = "") -> None:
 
 
 def _check_unit(cells: pd.Series, notes: list[str]) -> None:
+    # With their digits made alike, few cells differ.
+    cells = cells[~replaced(cells, r"\d+", "0").duplicated().to_numpy()]
     units = replaced(cells, rf"^(?:.*?({_SIGN}).*|.*\d\pZ?({_WORD})|.*)$", r"\1\2")
     first = ~units.duplicated().to_numpy()
     cells, units = cells[first], units[first]

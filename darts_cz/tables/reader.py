@@ -14,10 +14,12 @@ from .dates import SERIAL_DAY, is_packed_date
 from .files import Sheet, load
 from .kinds import is_time_name
 from .model import NO_OPTIONS, Layout, Table, TableError, folded
-from .numbers import has_decimal_commas, is_number, read_numbers
+from .numbers import has_decimal_commas, read_numbers
 from .series import to_table
 
 _DAYS_1900_TO_1904 = 1462
+_MARKED = r"[^:/]*\d[.,]\d[^:/]*"
+_WHOLE = r"|0|-?[1-9]\d{0,14}"  # these lose nothing as numbers, even if they are ids
 
 
 def read_table(source: str | PathLike[str] | BinaryIO, layout: Layout = NO_OPTIONS) -> Table:
@@ -53,6 +55,7 @@ def read_frame(
     for name, cells in body.items():
         [key] = folded([str(name)])
         is_time = key in folded([layout.time]) if layout.time else is_time_name(name)
+        is_time &= key not in folded(layout.targets + layout.covariates)
         if is_time and sheet.counts_from_1904 and (days := matches(cells, SERIAL_DAY)).all():
             cells = pd.Series(floats(cells, days) + _DAYS_1900_TO_1904, cells.index)
         elif not is_time and key not in folded(layout.ids + layout.ignored):
@@ -62,10 +65,12 @@ def read_frame(
 
 
 def _typed(cells: pd.Series, layout: Layout, usual_mark: str | None, notes: list[str]) -> pd.Series:
-    if matches(cells, r"|0|-?[1-9]\d{0,14}").all():  # these lose nothing if they are ids
-        return pd.Series(floats(cells, ~is_empty(cells)), cells.index)
-    marked = cells[matches(cells, r".*\d[.,]\d.*")].iloc[:200]
-    if is_number(marked).any() and not is_packed_date(cells):
+    if not matches(cells.iloc[:200], _MARKED).any():
+        if matches(cells, _WHOLE).all():
+            return pd.Series(floats(cells, ~is_empty(cells)), cells.index)
+        if not matches(cells, _MARKED).any():
+            return cells
+    if not is_packed_date(cells):
         with suppress(TableError):  # raised again, if the column turns out to be needed
             return pd.Series(read_numbers(cells, layout, notes, usual_mark), cells.index)
     return cells

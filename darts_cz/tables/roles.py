@@ -144,7 +144,9 @@ def _infer_ids(
             if not is_empty(frame[name]).any() and not _is_calendar(frame[name])
         ]
     else:
-        found = _telling_apart(codes, pd.factorize(times, use_na_sentinel=False)[0])
+        moments = pd.factorize(times, use_na_sentinel=False)[0]
+        # Among transactions, a column of many values sets most rows apart by chance.
+        found = _telling_apart(codes, moments, slack=0 if layout.aggregate else 0.1)
         parts = [name for name in found if is_unread_part(columns[name], times)]
         if parts and not layout.in_order:
             raise TableError(
@@ -158,8 +160,8 @@ def _infer_ids(
     return ids
 
 
-def _telling_apart(codes: pd.DataFrame, moments: np.ndarray) -> list[str]:
-    """The fewest columns that tell repeated times apart. Earlier columns win ties."""
+def _telling_apart(codes: pd.DataFrame, moments: np.ndarray, slack: float) -> list[str]:
+    """The fewest columns that leave at most a share ``slack`` of the repeats. The first win."""
     repeats = len(moments) - moments.max() - 1
     if repeats < len(moments) / 10:  # a few repeats are mistakes, or a clock change
         return []
@@ -174,7 +176,7 @@ def _telling_apart(codes: pd.DataFrame, moments: np.ndarray) -> list[str]:
             series = codes.groupby(ids, sort=False).ngroup().to_numpy()
             left = pd.Series(series * len(moments) + moments).duplicated().sum()
             # Far more series than any date has rows means that a measurement was taken for an id.
-            if left <= repeats / 10 and series.max() < 2 * most_at_once:
+            if left <= repeats * slack and series.max() < 2 * most_at_once:
                 found.append((left, series.max(), len(found), ids))
         if found:
             return min(found)[-1]
@@ -259,9 +261,8 @@ def _check_joined(
         if in_blocks or layout.aggregate or (not dated and (in_turn or is_text(frame[name]))):
             suspects.append(name)
     if suspects:
-        named = " ".join(layout.option("ids", name) for name in (*ids, suspects[0]))
         raise TableError(
             f"The values of {quoted(*suspects)} repeat like series ids. Pass "
-            f"{named if not ids or layout.flags else layout.option('ids')} for a series each, or "
-            f"{layout.option('ignored', suspects[0])} to join them."
+            f"{layout.option('ids', [*ids, suspects[0]])} for a series each, or "
+            f"{layout.option('ignored', suspects)} to join them."
         )

@@ -85,7 +85,9 @@ def step_bounds(times: pd.DatetimeIndex, layout: Layout) -> tuple[pd.DatetimeInd
         )
     step, origin = _length(offset) or DAY, pd.Timestamp("1970-01-05")  # a Monday
     if isinstance(offset, offsets.Week):
-        origin += ((offset.kwds.get("weekday") or 0) + 1) * DAY  # pandas names a week by its last day
+        origin += (
+            (offset.kwds.get("weekday") or 0) + 1
+        ) * DAY  # pandas names a week by its last day
     floored = (times - (times - origin.as_unit("us")) % step).as_unit("us")
     return floored, floored.max() + step
 

@@ -175,7 +175,7 @@ def _cycles(numbers: np.ndarray, whole: pd.Series, counts: tuple[int, ...], name
     if len(steps) < numbers.max():  # each value stands in one block, as an id does
         return named
     in_turn = max((steps == 1).mean(), (steps == -1).mean()) > 0.7
-    return named or in_turn or not pairs.duplicated().any()
+    return named or in_turn or pairs.value_counts().nunique() == 1
 
 
 def _check_year_start(years: pd.Series, parts: pd.Series, count: int, layout: Layout) -> None:
@@ -193,7 +193,7 @@ def _check_year_start(years: pd.Series, parts: pd.Series, count: int, layout: La
 
 def _find_clock(frame: pd.DataFrame, free: list[str]) -> tuple[pd.Series | None, list[str]]:
     for name in free:
-        if matches(as_text(frame[name].iloc[:1]), CLOCK + ".*").all():
+        if re.match(CLOCK, str(frame[name].iloc[0])):
             return replaced(as_text(frame[name]), rf"^({CLOCK}) ?- ?{CLOCK}$", r"\1"), [name]
     hours = [name for name in free if is_named(name, "hour")]
     minutes = [name for name in free if is_named(name, "minute")][:1]

@@ -62,7 +62,15 @@ def test_table_without_dates(read):
     assert read("y\n4\n\n8\n\n", fill="interpolate").frames[()].y.tolist() == [4, 6, 8]
 
 
-@pytest.mark.parametrize("ids", [["007", "7", "NA"], ["=SUM(A1)", "<b>", "M1"], ["3", "1", "2"]])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "7", "NA"],
+        ["=SUM(A1)", "<b>", "M1"],
+        ["3", "1", "2"],
+        ["Outlet 11", "Market 12", "No 3"],
+    ],
+)
 def test_ids_stay_text_and_series_keep_their_spans(read, ids):
     rows = [f"{ids[i]},2020-0{m},{i * 10 + m}" for i, m in product(range(3), range(1, 7)) if m > i]
     frames = read(["store,date,sales", *rows]).frames
