@@ -34,7 +34,9 @@ def test_ambiguous_mark(read, mark):
     assert read(text, decimal=".,".replace(mark, "")).frames[()].y.tolist() == [987, 1234]
 
 
-@pytest.mark.parametrize("cell", ["inf", "1e999", "see note", "#DIV/0!", "1,5", "1 2", "€4", "-"])
+@pytest.mark.parametrize(
+    "cell", ["inf", "1e999", "see note", "#DIV/0!", "1,5", "1 2", "€4", "4 kg"]
+)
 def test_bad_values_are_refused_even_with_fill(read, cell):
     with pytest.raises(TableError, match=r"Row 4: .*'y'"):
         read(monthly("$1.5", "$2.5", cell, "$3.5"), fill="zero")
@@ -60,7 +62,15 @@ def test_table_without_dates(read):
     assert read("y\n4\n\n8\n\n", fill="interpolate").frames[()].y.tolist() == [4, 6, 8]
 
 
-@pytest.mark.parametrize("ids", [["007", "7", "NA"], ["=SUM(A1)", "<b>", "M1"], ["3", "1", "2"]])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "7", "NA"],
+        ["=SUM(A1)", "<b>", "M1"],
+        ["3", "1", "2"],
+        ["Outlet 11", "Market 12", "No 3"],
+    ],
+)
 def test_ids_stay_text_and_series_keep_their_spans(read, ids):
     rows = [f"{ids[i]},2020-0{m},{i * 10 + m}" for i, m in product(range(3), range(1, 7)) if m > i]
     frames = read(["store,date,sales", *rows]).frames
