@@ -3,11 +3,9 @@
 Parameters are fitted on the training part, and each forecast reads the series up to its origin.
 """
 
-import argparse
 import math
 import warnings
 from functools import lru_cache
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,8 +14,7 @@ from accuracy import QUANTILES, measured
 from darts import TimeSeries
 from joblib import Memory
 from scipy.stats import norm
-from suite_series import SPLIT, Case, suite_cases
-from tqdm.auto import tqdm
+from suite_series import SPLIT, Case
 
 from darts_cz import Forecasts
 from darts_cz.darts_adapter.quiet import quiet
@@ -85,18 +82,3 @@ def peer_measures(case: Case, peer: str) -> SimpleNamespace:
         actual = values[np.array(origins)[:, None] + np.arange(case.horizon), None]
         runs.append(Forecasts(index, np.array(origins), made[:, :, None], actual, QUANTILES))
     return measured(runs)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Fill the cache that suite.py --peers reads.")
-    parser.add_argument("peers", nargs="*", default=PEERS)
-    parser.add_argument("--data-dir", type=Path)
-    options = parser.parse_args()
-    cases = sorted(suite_cases(options.data_dir), key=lambda case: case.part, reverse=True)
-    for peer in options.peers:
-        for case in tqdm(cases, desc=peer):
-            peer_measures(case, peer)
-
-
-if __name__ == "__main__":
-    main()

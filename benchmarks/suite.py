@@ -1,108 +1,176 @@
-"""Measure augmenters on the suite: each one's error over the error without augmentation.
+"""Measure augmenters on the suite, over the error without augmentation or over AutoETS's.
 
-Finished fits are cached, so a stopped run resumes, and a second run only prints the table.
+Finished fits are cached, so a stopped run resumes, and a second run only prints the tables.
 """
 
 import argparse
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from accuracy import BANDS, QUANTILES, measure
+from darts.utils.likelihood_models.torch import QuantileRegression
+from joblib import Parallel, delayed
+from peers import PEERS, peer_measures
 from scipy.stats import gmean
-from suite_series import Case, fresh_cases, suite_cases
+from suite_series import SPLIT, Case, core_cases, suite_cases
 
-from darts_cz import NBEATSModel, RNNModel, TCNModel, parse
+import darts_cz
+from darts_cz import Backtest, Forecaster, NBEATSModel, RNNModel, TCNModel, parse
 from darts_cz.augmenters import standalone
-from darts_cz.evaluation.backtest import Backtest
+from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.runner import Failure, Fit, Runner
+from darts_cz.forecasting.inputs import data_of, table_of
 
 STEPS = 1000
 BATCH = 32
-SPLIT = 0.8
 SMALL = {"num_stacks": 3, "num_layers": 2, "layer_widths": 64}
+NORMED = SMALL | {"use_reversible_instance_norm": True}
 MODELS: dict[str, Callable[..., Any]] = {
     "nbeats": lambda i, h, **k: NBEATSModel(i, h, **SMALL, **k),
-    "nbeats-norm": lambda i, h, **k: NBEATSModel(
-        i, h, use_reversible_instance_norm=True, **SMALL, **k
-    ),
+    "nbeats-norm": lambda i, h, **k: NBEATSModel(i, h, **NORMED, **k),
     "tcn": lambda i, h, **k: TCNModel(i, h, num_filters=8, dropout=0.0, **k),
+    "nbeats-quantiles": lambda i, h, **k: NBEATSModel(
+        i, h, likelihood=QuantileRegression(list(QUANTILES)), **NORMED, **k
+    ),
     "lstm": lambda i, h, **k: RNNModel(i, model="LSTM", training_length=i + h - 1, **k),
     "nbeats-default": NBEATSModel,
+    "linear": lambda i, h, **_: darts_cz.LinearRegressionModel(i, output_chunk_length=h),
+    "lightgbm": lambda i, h, **_: darts_cz.LightGBMModel(
+        i, output_chunk_length=h, verbose=-1, n_jobs=1
+    ),
 }
-
-VARIANTS = [
-    "cz(center=True)",
-    "cz(rank=intrinsic)",
-    "cz(where=latent)",
-    "mixup(where=latent)",
-    "consistency(cz)",
-    "consistency(auto)",
-    "orbit(level + flip)",
-    "cz(labels=False)",
-    "cz(rho=0, inflate=1.2)",
-    "cz(loss_power=1)",
-    "cz(loss_power=2)",
-    "cz(part=large, loss_power=1)",
-]
+# No augmentation, and the weights that were best on the last fifth of the training part.
+EARLY_STOPPING = "early stopping"
+KEYS = ["part", "kind", "series"]
 
 
-def backtest(case: Case, model: str) -> Backtest:
-    windows = int(SPLIT * len(case.series)) - case.input_length - case.horizon + 1
+def backtest_of(case: Case, model: str, stops_early: bool = False) -> Backtest:
+    longest = max(int(SPLIT * len(series)) for series in case.series)
+    windows = len(case.series) * (longest - case.input_length - case.horizon + 1)
     epochs = math.ceil(STEPS / math.ceil(windows / BATCH))
-    built = MODELS[model](case.input_length, case.horizon, n_epochs=epochs, batch_size=BATCH)
-    return Backtest.of(built, case.series, SPLIT, horizon=case.horizon)
+    with quiet():
+        built = MODELS[model](case.input_length, case.horizon, n_epochs=epochs, batch_size=BATCH)
+    options = {"horizon": case.horizon, "stride": case.stride, "keep_best": stops_early}
+    return Backtest.of(built, case.series, SPLIT, measure=measure, **options)
 
 
-def measure(options: argparse.Namespace) -> pd.DataFrame:
-    """Return one row for each augmenter, series and model, averaged over the seeds."""
-    cases = fresh_cases() if options.part == "fresh" else suite_cases()
-    cases = [case for case in cases if options.part in (None, case.part)][:: options.every]
-    cases = [case for case in cases if not options.series or case.name in options.series]
-    cells = [(case, model, backtest(case, model)) for case in cases for model in options.models]
-    augmenters = [parse(text) for text in dict.fromkeys(["none", *options.augment])]
-    plan = [(a, *cell, seed) for a in augmenters for cell in cells for seed in range(options.seeds)]
+def network_rows(cases: list[Case], options: argparse.Namespace) -> list[dict[str, Any]]:
+    """One row for each method, model, series of each case, and seed."""
+    plan = []
+    for case in cases:
+        for model in options.models:
+            backtest = backtest_of(case, model)
+            for text in dict.fromkeys(options.augment):
+                stops = text == EARLY_STOPPING
+                own, augmenter = (
+                    (backtest_of(case, model, True), parse(None))
+                    if stops
+                    else (backtest, parse(text))
+                )
+                plan += [(case, model, text, Fit(own, augmenter, s)) for s in range(options.seeds)]
     with Runner(len(plan), options.jobs, options.cache, verbose=True) as runner:
-        scores = runner.run([Fit(prepared, a, seed) for a, _, _, prepared, seed in plan])
+        results = runner.run([fit for *_, fit in plan])
     rows = []
-    for (augmenter, case, model, _, _), score in zip(plan, scores, strict=True):
-        if isinstance(score, Failure):
-            raise RuntimeError(f"{augmenter} on {case.name} with {model}: {score.reason}")
-        rows.append(
-            (str(augmenter), case.part, case.name, model, score.losses.mean(), score.seconds)
-        )
-    keys = ["augment", "part", "series", "model"]
-    means = pd.DataFrame(rows, columns=[*keys, "error", "seconds"]).groupby(keys, sort=False).mean()
-    plain = means.loc["none"].reindex(means.index.droplevel("augment"))
-    return means.assign(ratio=means.error / plain.error.to_numpy()).drop("none").reset_index()
+    for (case, model, text, _), result in zip(plan, results, strict=True):
+        if isinstance(result, Failure):
+            print(f"Failed: {text} on {case.name} with {model}: {result.reason}")
+        else:
+            rows += as_rows(case, text, model, result)
+    return rows
 
 
-def summarise(cells: pd.DataFrame) -> pd.DataFrame:
-    ratios = cells.groupby("augment").ratio
-    by = [cells.pivot_table("ratio", "augment", key, gmean) for key in ("part", "model")]
+def forecaster_rows(cases: list[Case], jobs: int) -> list[dict[str, Any]]:
+    """`Forecaster` at its defaults and one seed, forecasting from the data up to each origin."""
+
+    def rows(case: Case) -> list[dict[str, Any]]:
+        forecaster = Forecaster(case.horizon)
+        table = table_of(case.series, forecaster.layout)
+        cuts = [int(SPLIT * len(series)) for series in case.series]
+        backtest = forecaster._backtest(data_of(table), table, None, cuts, case.stride, None)
+        backtest = replace(backtest, scorer=replace(backtest.scorer, quantiles=QUANTILES))
+        with quiet():
+            return as_rows(case, "Forecaster", "peer", measure(backtest, *backtest.train("auto")))
+
+    return [row for own in Parallel(jobs)(map(delayed(rows), cases)) for row in own]
+
+
+def as_rows(case: Case, method: str, model: str, measures: object) -> list[dict[str, Any]]:
+    keys = dict(zip(KEYS, (case.part, case.kind, case.name), strict=True))
+    table = pd.DataFrame(vars(measures)).reset_index(names="member")
+    return table.assign(method=method, model=model, **keys).to_dict("records")
+
+
+def by_case(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Average over seeds. Over a panel's series, errors are averaged geometrically."""
+    keys = ["method", "model", *KEYS]
+    means = pd.DataFrame(rows).groupby([*keys, "member"], sort=False).mean()
+    how = {name: "mean" if name in BANDS else gmean for name in means}
+    return means.groupby(keys, sort=False).agg(how).reset_index()
+
+
+def over_none(cells: pd.DataFrame) -> pd.DataFrame:
+    cells = cells[cells.model.isin(list(MODELS))]
+    plain = cells[cells.method == "none"].set_index(["model", "series"]).rmse
+    cells = cells.assign(
+        ratio=cells.rmse / plain[list(zip(cells.model, cells.series, strict=True))].to_numpy()
+    )
+    ratios = cells.groupby("method").ratio
+    by = [cells.pivot_table("ratio", "method", "model", gmean)]
+    by.append(cells.pivot_table("ratio", "method", "model", "max").add_prefix("worst, "))
     losing = ratios.agg(lambda ratio: np.sum(ratio > 1.1)).rename("over 1.1")
-    columns = [ratios.agg(gmean).rename("all"), *by, ratios.max().rename("worst"), losing]
-    return pd.concat(columns, axis=1).sort_values("all")
+    columns = [ratios.agg(gmean).rename("all"), *by, losing]
+    return pd.concat(columns, axis=1).drop("none").sort_values("all")
+
+
+def over_ets(cells: pd.DataFrame) -> pd.DataFrame:
+    ets = cells[cells.method == "AutoETS"].set_index("series").loc[cells.series]
+    cells = cells.assign(
+        **{name: cells[name] / ets[name].to_numpy() for name in ("rmse", "pinball")}
+    )
+    groups = cells.groupby(["model", "method"], sort=False)
+    means = groups.agg(rmse=("rmse", gmean), worst=("rmse", "max"), pinball=("pinball", gmean))
+    kinds = cells.pivot_table("rmse", ["model", "method"], "kind", gmean)
+    return pd.concat([means, groups[list(BANDS)].mean(), kinds], axis=1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    everything = [known.name for known in standalone()] + VARIANTS
-    parser.add_argument("augment", nargs="*", default=everything)
+    parser.add_argument("augment", nargs="*", default=[known.name for known in standalone()])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:3])
-    parser.add_argument("--part", choices=["search", "confirm", "fresh"])
+    parser.add_argument("--part", choices=["core", "search", "confirm", "all"], default="core")
+    parser.add_argument("--peers", action="store_true", help="add the table over AutoETS")
+    parser.add_argument("--forecaster", action="store_true", help="add `Forecaster` to that")
+    parser.add_argument("--data-dir", type=Path, help="adds series; see docs/benchmarks.md")
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")
     parser.add_argument("--series", nargs="+", help="take only the series of these names")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", default=".cache/suite")
-    parser.add_argument("--csv", help="write each series' and model's ratio here")
+    parser.add_argument("--csv", help="write each series' and model's figures here")
     options = parser.parse_args()
-    cells = measure(options)
+    options.augment = ["none", *options.augment]
+    cases = core_cases() if options.part == "core" else suite_cases(options.data_dir)
+    cases = [case for case in cases if options.part in ("core", "all", case.part)]
+    cases = [case for case in cases if not options.series or case.name in options.series]
+    cases = cases[:: options.every]
+    rows = network_rows(cases, options)
+    if options.forecaster:
+        rows += forecaster_rows(cases, options.jobs)
+    for peer in PEERS if options.peers else ():
+        rows += [
+            row for case in cases for row in as_rows(case, peer, "peer", peer_measures(case, peer))
+        ]
+    cells = by_case(rows)
     if options.csv:
         cells.to_csv(options.csv, index=False)
-    print(summarise(cells).round(3).to_string())
+    pd.set_option("display.width", 200)
+    for table in (over_none, over_ets)[: 1 + options.peers]:
+        print(table(cells).round(3).to_string(na_rep=""), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
-"""The drop-ins: each of Darts' own networks under its own name, with `augment`."""
+"""The drop-ins: each Darts model that trains on windows, under its own name, with `augment`."""
+
+from typing import Any
 
 from darts import models
 
 from darts_cz.darts_adapter.mixin import AugmentMixin
+from darts_cz.darts_adapter.regression import RegressionMixin
 
 
 class BlockRNNModel(AugmentMixin, models.BlockRNNModel):
@@ -47,3 +50,36 @@ class TiDEModel(AugmentMixin, models.TiDEModel):
 
 class TransformerModel(AugmentMixin, models.TransformerModel):
     """Darts' `TransformerModel`, with `augment`."""
+
+
+# These are made on first use, since their libraries are optional or slow to import.
+REGRESSION_MODELS = (
+    "CatBoostModel",
+    "LightGBMModel",
+    "LinearRegressionModel",
+    "RandomForestModel",
+    "SKLearnModel",
+    "XGBModel",
+)
+WRAPPED_NETWORKS = (
+    "Chronos2Model",
+    "NeuralForecastModel",
+    "PatchTSTFMModel",
+    "T0Model",
+    "TimesFM2p5Model",
+    "TimesFM3Model",
+    "TiRex2Model",
+    "TiRexModel",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in REGRESSION_MODELS + WRAPPED_NETWORKS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    made: Any = getattr(models, name)
+    # Without its library, Darts gives a stand-in that names what to install when it is called.
+    if isinstance(made, type):
+        mixin = RegressionMixin if name in REGRESSION_MODELS else AugmentMixin
+        about = {"__module__": __name__, "__doc__": f"Darts' `{name}`, with `augment`."}
+        made = type(name, (mixin, made), about)
+    return globals().setdefault(name, made)

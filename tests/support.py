@@ -33,8 +33,9 @@ SIZES = {
     "TiDEModel": {"hidden_size": 8},
     "TSMixerModel": {"hidden_size": 8, "ff_size": 8},
 }
+FROM_SERIES = [known() for known in standalone() if known().traits.needs_series]
 AUGMENTERS = [
-    *(known() for known in standalone()),
+    *(known() for known in standalone() if not known().traits.needs_series),
     darts_cz.ComfortZone(center=True),
     darts_cz.ComfortZone(rank=2),
     darts_cz.ComfortZone(part="large"),
@@ -100,7 +101,7 @@ def recording(step="training_step"):
 def recording_fits(step="training_step"):
     """As `recording`, with the fits of `compare` and `tune` run one by one."""
     with (
-        mock.patch("darts_cz.evaluation.backtest.stacks_with", return_value=False),
+        mock.patch("darts_cz.darts_adapter.stackable.stacks_with", return_value=False),
         recording(step) as batches,
     ):
         yield batches

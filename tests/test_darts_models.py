@@ -10,7 +10,7 @@ import darts_cz
 MANUAL = Path(__file__).parent.parent / "docs" / "models.md"
 
 
-def torch_models():
+def trained_models():
     """From the source, since a model whose own library is missing is not a class here."""
     bases = {
         node.name: {ast.unparse(base) for base in node.bases}
@@ -18,14 +18,14 @@ def torch_models():
         for node in ast.parse(path.read_text(encoding="utf-8")).body
         if isinstance(node, ast.ClassDef)
     }
-    found = {"TorchForecastingModel"}
+    found = {"TorchForecastingModel", "SKLearnModel"}
     while more := {name for name in bases if bases[name] & found} - found:
         found |= more
     return found.intersection(darts.models.__all__)
 
 
-def test_every_torch_model_is_offered_or_listed_as_left_out():
+def test_every_trained_model_is_offered_or_listed_as_left_out():
     left_out = MANUAL.read_text(encoding="utf-8").partition("## Left out")[2].partition("\n## ")[0]
-    assert {"NBEATSModel", "NeuralForecastModel"} <= torch_models()
-    missing = {name for name in torch_models() if not hasattr(darts_cz, name)}
+    assert {"NBEATSModel", "NeuralForecastModel", "XGBModel"} <= trained_models()
+    missing = {name for name in trained_models() if not hasattr(darts_cz, name)}
     assert not {name for name in missing if f"`{name}`" not in left_out}

@@ -12,9 +12,11 @@ from darts_cz.augmenters.frequency import DominantShuffle, FrequencyMask, Freque
 from darts_cz.augmenters.mixing import CMixup, Mixup
 from darts_cz.augmenters.noise import Erase, GaussianNoise, RandomWalk, UniformNoise
 from darts_cz.augmenters.settings import Between, Search
+from darts_cz.augmenters.simulate import Bootstrap, Simulate
 from darts_cz.augmenters.text import parse
 from darts_cz.augmenters.timing import Smooth, SpeedChange, TemporalPatchShuffle
 from darts_cz.augmenters.traits import Traits
+from darts_cz.augmenters.wavelet import WaveMask, WaveMix
 from darts_cz.augmenters.window import Transform, Window
 from darts_cz.augmenters.wrappers import Consistency, Orbit, consistency, orbit
 
@@ -24,6 +26,7 @@ __all__ = [
     "Auto",
     "Average",
     "Between",
+    "Bootstrap",
     "CMixup",
     "Chain",
     "ComfortZone",
@@ -42,6 +45,7 @@ __all__ = [
     "ScaleJitter",
     "Search",
     "SignFlip",
+    "Simulate",
     "Smooth",
     "SpeedChange",
     "TemporalPatchShuffle",
@@ -51,6 +55,8 @@ __all__ = [
     "Transform",
     "Trend",
     "UniformNoise",
+    "WaveMask",
+    "WaveMix",
     "Window",
     "average",
     "consistency",

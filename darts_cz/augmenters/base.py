@@ -163,6 +163,12 @@ class Augmenter:
         arguments = ", ".join(self._arguments())
         return f"{self.name}({arguments})" if arguments else self.name
 
+    def always(self) -> Self:
+        """A copy that acts on every window."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "p", 1.0)
+        return twin
+
     def walk(self) -> Iterator["Augmenter"]:
         """Yield this augmenter and all that it is made of."""
         yield self

@@ -1,7 +1,7 @@
 """Augmenters made of others, or of none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import reduce
 from typing import Any, Self
 
@@ -134,6 +134,15 @@ class OneOf(Group):
         return merge(window, results), lambda other: merge(
             other, tuple(transform(other) for transform in transforms)
         )
+
+
+def exempting(augmenter: Augmenter, names: tuple[str, ...]) -> Augmenter:
+    """Have every part that could change these covariates leave them alone."""
+    if isinstance(augmenter, Group):
+        return augmenter.with_parts(*(exempting(part, names) for part in augmenter.parts))
+    if not names or augmenter.traits.needs_series:
+        return augmenter
+    return replace(augmenter, exempt=tuple(dict.fromkeys(augmenter.exempt + names)))
 
 
 def standalone() -> list[type[Augmenter]]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from darts_cz.augmenters.profile import Profile
 from darts_cz.augmenters.window import Window
@@ -10,6 +11,11 @@ from darts_cz.simulation.history import History
 
 # One batch of a plain loop does not tell how much data there is.
 ASSUMED_WINDOWS = 500
+
+
+class Copies(NamedTuple):
+    count: int
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,11 @@ class TrainingData:
     bounded
         Whether a likelihood accepts only some values as labels, such as counts.
     has_statics
-        Whether the network reads static covariates.
+        Whether the model reads static covariates.
+    network
+        Whether the model is a network, and not a regression model.
+    copies
+        If it is set, each row is a copy of the one whole series, for `augment_series`.
     """
 
     windows: int
@@ -34,6 +44,8 @@ class TrainingData:
     series: Sequence[History] = ()
     bounded: bool = False
     has_statics: bool = False
+    network: bool = True
+    copies: Copies | None = None
 
     @classmethod
     def of_batch(cls, window: Window) -> "TrainingData":

@@ -51,6 +51,7 @@ class FrequencyMix(Augmenter):
     """
 
     name = "freq_mix"
+    pairs_rows = True
     reads_time = True
 
     p: Chance = field(default=0.5, kw_only=True)

@@ -7,9 +7,12 @@ from torch import Tensor
 
 from darts_cz.augmenters.window import Window
 from darts_cz.functional.spectrum import in_float64
+from darts_cz.simulation.scales import plausible_range
 
 MAX_LAGS = 128
 MAX_ROWS = 4096
+# Under this share of the values, roughness is rounding. No real error is this many times it.
+SMOOTH, NOISIEST = 1e-6, 1.5
 # Widens an interval by about 5%, or under 2 points of a 90% band's coverage.
 TOLERATED_ERROR = 0.3
 
@@ -35,7 +38,8 @@ class Profile:
 
     @classmethod
     def of(cls, sample: Window, validation: Window | None = None) -> "Profile":
-        levels = sample.target.detach().mean(dim=1)
+        sample = _without_outliers(sample)
+        levels = sample.target.mean(dim=1)
         spread = _root_mean_square(levels - levels.mean(dim=0))
         if validation is not None:
             distance = _root_mean_square(validation.target.mean(dim=1) - levels.mean(dim=0))
@@ -57,6 +61,19 @@ class Profile:
         return window._replace(input_change=window.input_change * factor)
 
 
+def _without_outliers(sample: Window) -> Window:
+    """Put the median of each window in place of its values that lie far beyond all others."""
+    target = sample.target.detach()
+    cells = in_float64(target).flatten(0, 1)
+    bounds = plausible_range(cells[:: 1 + len(cells) // MAX_ROWS | 1].numpy(force=True))
+    low, high = (torch.from_numpy(bound).to(target) for bound in bounds)
+    if (plausible := (low <= target) & (target <= high)).all():
+        return sample._replace(target=target)
+    return sample._replace(
+        target=target.where(plausible, target.median(dim=1, keepdim=True).values)
+    )
+
+
 def _at_most(allowed: Tensor, size: Tensor) -> Tensor:
     return (allowed / size.clamp_min(1e-30)).clamp_max(1)
 
@@ -73,7 +90,7 @@ def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
     picked = torch.arange(0, count * channels, -(-count * channels // MAX_ROWS))
     row, channel = picked // channels, picked % channels
     roughness = _root_mean_square(sample.roughness()[row, 0, channel])
-    if roughness == 0:
+    if roughness <= SMOOTH * float(sample.target.abs().max()):
         return 0.0, torch.ones(1)
     steps = in_float64(sample.target[row, max(0, end - MAX_LAGS - 1) : end, channel])
     steps = steps - steps[:, :-1].mean(dim=1, keepdim=True)
@@ -85,7 +102,7 @@ def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
         inputs = torch.cat([inputs, known - known.mean(dim=0)], dim=1)
     error, weights = _ridge(inputs, steps[:, -1])
     # The forecast also adds the input's mean back.
-    return error / roughness, weights[:lags] + (1 - weights[:lags].sum()) / lags
+    return min(error / roughness, NOISIEST), weights[:lags] + (1 - weights[:lags].sum()) / lags
 
 
 def _ridge(inputs: Tensor, labels: Tensor) -> tuple[float, Tensor]:

@@ -18,6 +18,8 @@ class Traits(NamedTuple):
         Whether the order of the steps matters, so that flat features will not do.
     maps_rows
         Whether its transform only mixes rows, and so fits tensors of any shape.
+    pairs_rows
+        Whether it takes parts of each row from another.
     needs_series
         Whether it learns from whole series, so that a lone batch will not do.
     moves_labels
@@ -31,6 +33,7 @@ class Traits(NamedTuple):
     with_likelihood: LikelihoodRule = "input"
     reads_time: bool = False
     maps_rows: bool = False
+    pairs_rows: bool = False
     needs_series: bool = False
     moves_labels: bool = True
     undoable: bool = False
@@ -39,6 +42,10 @@ class Traits(NamedTuple):
     @property
     def is_hidden(self) -> bool:
         return self.places != (INPUT,)
+
+    @property
+    def reads_other_rows(self) -> bool:
+        return self.maps_rows or self.pairs_rows
 
     @classmethod
     def of(cls, owner: object) -> "Traits":

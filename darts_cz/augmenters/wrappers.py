@@ -8,6 +8,7 @@ from torch import Generator
 
 from darts_cz.augmenters.base import Augmenter, TrainingOption
 from darts_cz.augmenters.combinators import Chain, Group, NoAugmentation
+from darts_cz.augmenters.data import TrainingData
 from darts_cz.augmenters.settings import SIZE, Between, Search, Text
 from darts_cz.augmenters.text import parse
 from darts_cz.augmenters.traits import INPUT
@@ -48,6 +49,11 @@ class Consistency(Wrapper):
         if self.on == INPUT:
             raise ValueError("consistency: on must be 'output', 'latent' or a layer's name.")
         parts = [part.traits for part in self.inner.walk() if not isinstance(part, Group)]
+        if any(part.needs_series for part in parts):
+            raise ValueError(
+                f"consistency compares a window with its changed self, and {self.inner} puts "
+                "another in its place. Add it with + instead."
+            )
         mix_rows = all(part.maps_rows and part.moves_labels for part in parts)
         keep_labels = not any(part.moves_labels for part in parts)
         on_input = not any(part.is_hidden for part in parts)
@@ -56,6 +62,9 @@ class Consistency(Wrapper):
                 f"consistency on a hidden layer cannot follow {self.inner}. Use on='output', or "
                 "augmenters of the input that all mix rows, or all leave the labels alone."
             )
+
+    def fitted(self, data: TrainingData) -> Augmenter:
+        return super().fitted(replace(data, series=()))  # So that `auto` simulates nothing.
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -86,9 +95,7 @@ class Orbit(Wrapper):
         """One augmenter for each copy, with a part of chance p in that share of them."""
         columns = []
         for term in Chain.terms(self.inner):
-            always = (
-                term.with_parts(*term.parts, p=1) if isinstance(term, Group) else replace(term, p=1)
-            )
+            always = term.always()
             order = torch.randperm(self.copies, generator=generator).tolist()
             columns.append(
                 [always if i + 0.5 <= term.p * self.copies else NoAugmentation() for i in order]

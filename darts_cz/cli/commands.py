@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from darts_cz.cli import options
+from darts_cz.files import write_atomically
 
 if TYPE_CHECKING:
-    from darts_cz.cli.job import Job
+    from darts_cz.forecasting.forecaster import Forecaster
+    from darts_cz.tables import Table
+
+BUILT_IN_HORIZON = 12
 
 
 class Commands(click.Group):
@@ -19,7 +23,7 @@ class Commands(click.Group):
             return super().invoke(context)
         except BrokenPipeError:
             raise  # Click ends quietly, as `| head` expects.
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, ImportError) as error:
             raise click.ClickException(str(error)) from error
 
 
@@ -35,20 +39,56 @@ def main() -> None:
 
 
 @main.command()
+@click.argument("file", type=options.TABLE)
+@options.draw_options
+@options.output_option("--output", "A CSV, .xlsx or .parquet file to write, in place of stdout.")
+@options.output_option("--report", "Write an HTML page with the forecast and its backtest here.")
+@options.model_options(repeatable=False)
+@options.table_options
+def forecast(output: Path | None, report: Path | None, **flags: Any) -> None:
+    """Train on all of FILE, and print the forecast as CSV."""
+    forecaster, table = _start(flags, [output, report], [flags["augment"]])
+    from darts_cz.cli.output import table_bytes
+
+    result = forecaster.fit(table).predict()
+    for note in forecaster.notes[len(table.notes) :]:
+        click.echo(note, err=True)
+    text = table_bytes(result, ".json" if flags["as_json"] else ".csv")
+    if output is None:
+        click.echo(text.decode(), nl=False)
+    else:
+        try:
+            write_atomically(
+                output, text if flags["as_json"] else table_bytes(result, output.suffix)
+            )
+        except (OSError, ValueError):
+            click.echo(text.decode(), nl=False)  # The training is not lost.
+            raise
+        click.echo(f"Wrote {output}.", err=True)
+    if report:
+        forecaster.to_html(report)
+        click.echo(f"Wrote {report}.", err=True)
+
+
+@main.command()
 @click.argument("file", type=options.TABLE, required=False)
 @click.option("--augment", multiple=True, metavar="SPEC", help="Repeatable. [default: auto and cz]")
 @click.option("--seeds", type=options.COUNT, default=5, show_default=True)
 @options.output_option("--report", "Write an HTML report here.")
-@options.model_options
+@options.model_options(repeatable=True)
 @options.backtest_options
 @options.table_options
-def compare(augment: tuple[str, ...], seeds: int, report: Path | None, **flags: Any) -> None:
-    """Test whether augmentation helps on FILE, or on a built-in series."""
-    job = _job(flags, report, augment)
+def compare(augment: tuple[str, ...], report: Path | None, **flags: Any) -> None:
+    """Backtest what forecast would deliver for FILE, or for a built-in series."""
+    forecaster, table = _start(flags, [report], augment)
     from darts_cz.cli import output
-    from darts_cz.evaluation.compare import compare
+    from darts_cz.evaluation.compare import DEFAULT_CANDIDATES
 
-    result = compare(augment=augment or None, seeds=seeds, **job.backtest_arguments())
+    models = [None if name == options.ENSEMBLE else name for name in flags["models"]]
+    asked = _backtest_arguments(flags)
+    result = forecaster.backtest(
+        table, augment=augment or DEFAULT_CANDIDATES, models=models, **asked
+    )
     click.echo(output.comparison_json(result) if flags["as_json"] else repr(result))
     if report:
         result.to_html(report)
@@ -56,44 +96,19 @@ def compare(augment: tuple[str, ...], seeds: int, report: Path | None, **flags: 
 
 
 @main.command()
-@click.argument("file", type=options.TABLE)
-@options.draw_options
-@options.output_option("--output", "Write here instead of to stdout.")
-@options.model_options
-@options.table_options
-def forecast(augment: str, seed: int, output: Path | None, **flags: Any) -> None:
-    """Train on all of FILE, and print the forecast as CSV."""
-    job = _job(flags, output, (augment,))
-    from darts_cz.cli.forecast import forecast_table
-    from darts_cz.cli.output import table_csv, table_json
-    from darts_cz.files import write_atomically
-
-    text = (table_json if flags["as_json"] else table_csv)(forecast_table(job, augment, seed))
-    if output is None:
-        return click.echo(text, nl=False)
-    try:
-        write_atomically(output, text.encode())
-    except OSError:
-        click.echo(text, nl=False)  # The training is not lost.
-        raise
-    click.echo(f"Wrote {output}.", err=True)
-
-
-@main.command()
 @click.argument("file", type=options.TABLE, required=False)
 @click.option("--augment", multiple=True, metavar="SPEC", help="Search only these. Repeatable.")
 @click.option("--trials", type=options.COUNT, default=40, show_default=True)
 @click.option("--seeds", type=options.COUNT, default=3, show_default=True)
-@options.model_options
+@options.model_options(repeatable=False)
 @options.backtest_options
 @options.table_options
-def tune(augment: tuple[str, ...], trials: int, seeds: int, **flags: Any) -> None:
+def tune(augment: tuple[str, ...], trials: int, **flags: Any) -> None:
     """Search for the best augmenter for FILE, without reading its test period."""
-    job = _job(flags, None, augment)
+    forecaster, table = _start(flags, [], augment)
     from darts_cz.cli import output
-    from darts_cz.evaluation.tune import tune
 
-    study = tune(n_trials=trials, augment=augment or None, seeds=seeds, **job.backtest_arguments())
+    study = forecaster.tune(table, trials, augment=augment or None, **_backtest_arguments(flags))
     click.echo(output.study_json(study) if flags["as_json"] else repr(study))
 
 
@@ -103,28 +118,35 @@ def tune(augment: tuple[str, ...], trials: int, seeds: int, **flags: Any) -> Non
 @options.output_option("--output", "A .png, .svg or .pdf file. [default: preview.png]")
 @options.window_options
 @options.table_options
-def preview(augment: str, seed: int, output: Path | None, **flags: Any) -> None:
+def preview(output: Path | None, **flags: Any) -> None:
     """Draw what an augmenter does to the windows of FILE."""
     output = output or Path("preview.png")
-    job = _job(flags, output, (augment,))
+    forecaster, table = _start(flags, [output], [flags["augment"]])
     from darts_cz.evaluation.preview import preview
-    from darts_cz.files import write_atomically
+    from darts_cz.forecasting.inputs import data_of
+    from darts_cz.forecasting.presets import Preset
 
-    figure = preview(job.data.series, augment, job.input_length(job.data), job.horizon, seed=seed)
+    data, horizon = data_of(table), forecaster.horizon
+    [length] = Preset.of(data, horizon, "nbeats", flags["input_length"], None, table.layout).lengths
+    figure = preview(data.series, forecaster.augment, length, horizon, seed=flags["random_state"])
     image = io.BytesIO()
     figure.savefig(image, format=output.suffix[1:] or "png", dpi=130)
     write_atomically(output, image.getvalue())
     click.echo(f"Wrote {output}.", err=True)
 
 
-def _job(flags: dict[str, Any], destination: Path | None, augment: tuple[str, ...]) -> "Job":
+def _start(
+    flags: dict[str, Any], destinations: list[Path | None], augment: Any
+) -> tuple["Forecaster", "Table"]:
     """Check the cheap things first, so that a mistake is told before Darts has loaded."""
-    file = flags["file"]
+    file, written = flags["file"], [path.resolve() for path in destinations if path]
     if file and flags["horizon"] is None:
         raise click.UsageError("Missing option '--horizon': how many steps to forecast.")
-    on_disk = file and file.exists()  # and not '-'
-    if on_disk and destination and destination.exists() and destination.samefile(file):
-        raise click.UsageError(f"{destination} is the input table: choose another file to write.")
+    if len(set(written)) < len(written):
+        raise click.UsageError("--output and --report name the same file.")
+    for path in written:
+        if file and file.exists() and path.exists() and path.samefile(file):
+            raise click.UsageError(f"{path.name} is the input table: choose another file to write.")
     from darts_cz.cli.source import load_table
 
     table = load_table(flags)
@@ -132,6 +154,13 @@ def _job(flags: dict[str, Any], destination: Path | None, augment: tuple[str, ..
 
     for text in augment:
         parse(text)
-    from darts_cz.cli.job import Job
+    from darts_cz.forecasting.forecaster import SETTINGS, Forecaster
 
-    return Job(table, flags)
+    settings = {name: flags[name] for name in (*SETTINGS, "augment") if flags.get(name)}
+    if settings.get("model") == options.ENSEMBLE:
+        del settings["model"]
+    return Forecaster(**{"horizon": BUILT_IN_HORIZON} | settings), table
+
+
+def _backtest_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: flags[name] for name in ("seeds", "split", "stride", "metric", "n_jobs", "cache")}

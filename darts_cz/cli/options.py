@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+ENSEMBLE = "ensemble"
 MODELS = (
     "nbeats",
     "nhits",
@@ -20,8 +21,11 @@ MODELS = (
     "nlinear",
     "tide",
     "tsmixer",
+    "linear",
+    "lightgbm",
+    "chronos2",
 )
-NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz")
+NOT_WRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".gz")
 COUNT = click.IntRange(min=1)
 TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -50,7 +54,9 @@ def _quantiles(context: click.Context, _: object, given: tuple[str, ...]) -> tup
     return tuple(sorted({round(share.convert(word, None, context), 3) for word in words}))
 
 
-def _split(context: click.Context, _: object, text: str) -> Any:
+def _split(context: click.Context, _: object, text: str | None) -> Any:
+    if text is None:
+        return None
     share: click.ParamType = click.FloatRange(0, 1, min_open=True)
     return (click.DateTime() if re.match(r"\d{4}-", text) else share).convert(text, None, context)
 
@@ -74,6 +80,7 @@ table_options = _together(
     _columns("--id", "ids", "A column that tells series apart. Repeatable."),
     _columns("--past-covariate", "past_covariates", "A column known up to now. Repeatable."),
     _columns("--future-covariate", "future_covariates", "A column known ahead. Repeatable."),
+    _columns("--static-covariate", "static_covariates", "One value for each series. Repeatable."),
     _columns("--ignore", "ignored", "A column that plays no part. Repeatable."),
     click.option("--freq", help="The length of a step, such as h, D, B, W, M or Q."),
     click.option(
@@ -90,20 +97,19 @@ table_options = _together(
 )
 draw_options = _together(
     click.option("--augment", default="auto", show_default=True, metavar="SPEC"),
-    click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True),
+    click.option(
+        "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True
+    ),
 )
 window_options = _together(
     click.option("--horizon", type=COUNT, help="How many steps to forecast."),
     click.option("--input-length", type=COUNT, help="How many steps the model looks back."),
 )
-model_options = _together(
-    window_options,
+_training_options = _together(
     click.option(
-        "--model",
-        type=click.Choice(MODELS, case_sensitive=False),
-        help="[default: nbeats, or tide with future covariates]",
+        "--epochs", type=COUNT, help="[default: 600 steps for the ensemble, 1,000 for one model]"
     ),
-    click.option("--epochs", type=COUNT, help="[default: about 1,000 training steps]"),
+    click.option("--holidays", metavar="COUNTRY", help="Use its holidays, such as US or DE-BY."),
     click.option(
         "--quantiles",
         multiple=True,
@@ -116,18 +122,36 @@ model_options = _together(
 backtest_options = _together(
     click.option(
         "--split",
-        default="0.8",
         callback=_split,
         metavar="SHARE|DATE",
-        show_default=True,
-        help="The share of the data before the test period, or its first date.",
+        help="The share of the data before the test period, or its first date. [default: 0.8]",
     ),
     click.option("--stride", type=COUNT, help="The steps between test forecasts."),
-    click.option("--metric", type=click.Choice(["rmse", "mae", "mse", "smape", "mase"])),
-    click.option("--jobs", type=COUNT, help="How many fits run at once. [default: every core]"),
+    click.option("--metric", type=click.Choice(["rmse", "mae", "mse", "smape", "mase", "wape"])),
+    click.option(
+        "--jobs", "n_jobs", type=COUNT, help="How many fits run at once. [default: every core]"
+    ),
     click.option(
         "--cache",
         type=click.Path(file_okay=False, path_type=Path),
         help="A folder that keeps finished fits, so that a rerun resumes.",
     ),
 )
+
+
+def model_options(repeatable: bool) -> Decorator:
+    model = click.option(
+        "--model",
+        "models" if repeatable else "model",
+        multiple=True,
+        callback=None if repeatable else _at_most_one,
+        type=click.Choice([ENSEMBLE, *MODELS], case_sensitive=False),
+        help="Repeatable. " * repeatable + f"[default: {ENSEMBLE}]",
+    )
+    return _together(window_options, model, _training_options)
+
+
+def _at_most_one(context: click.Context, _: object, given: tuple[str, ...]) -> str | None:
+    if len(set(given)) > 1:
+        raise click.BadParameter("give one here. The command compare takes several.")
+    return given[0] if given else None

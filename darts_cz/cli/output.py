@@ -1,6 +1,8 @@
-"""Results as CSV and JSON."""
+"""Results as CSV, JSON, a workbook or Parquet."""
 
+import io
 import json
+import math
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +15,22 @@ if TYPE_CHECKING:
 FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]*$)|[\t\r]")
 
 
-def table_csv(table: pd.DataFrame) -> str:
+def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
+    """Any suffix but those of JSON, Parquet and a workbook stands for CSV."""
+    if suffix.lower() in (".parquet", ".pq"):
+        return table.to_parquet(index=False)
+    if suffix.lower() == ".xlsx":
+        zoned = dict.fromkeys(table.select_dtypes("datetimetz"), str)  # A workbook knows no zones.
+        as_text = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
+        content = io.BytesIO()
+        with pd.ExcelWriter(content, "xlsxwriter", engine_kwargs=as_text) as workbook:
+            table.astype(zoned).to_excel(workbook, sheet_name="forecast", index=False)
+            workbook.sheets["forecast"].autofit()
+        return content.getvalue()
+    if suffix.lower() == ".json":
+        return _dump(_records(_with_text_dates(table))).encode()
     safe = _with_text_dates(table).map(_as_text).rename(columns=_as_text)
-    return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
-
-
-def table_json(table: pd.DataFrame) -> str:
-    return _dump(_records(_with_text_dates(table)))
+    return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n").encode()
 
 
 def comparison_json(result: "Comparison") -> str:
@@ -44,8 +55,12 @@ def _with_text_dates(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    # pandas writes NaN and infinity as null, where the json module would write invalid JSON.
-    return json.loads(table.to_json(orient="records", double_precision=15))
+    # The json module would write NaN and infinity as invalid JSON.
+    finite = table.notna() & ~table.isin([math.inf, -math.inf])
+    return [
+        dict(zip(table, row, strict=True))
+        for row in table.astype(object).where(finite, None).values
+    ]
 
 
 def _dump(value: object) -> str:

@@ -14,10 +14,9 @@ def load_table(flags: dict[str, Any]) -> Table:
         table = _built_in()
     else:
         given = {field.name: flags[field.name] for field in fields(Layout) if field.name in flags}
-        backtest = "split" in flags
         source = sys.stdin.buffer if str(flags["file"]) == "-" else flags["file"]
-        table = read_table(source, Layout(**given, look_ahead=not backtest, flags=True))
-        if backtest and flags["fill"] == "interpolate":
+        table = read_table(source, Layout(**given, flags=True))
+        if "split" in flags and table.held:
             table.notes.append("Gaps hold their last value, so that no test sees the future.")
     for note in table.notes:
         click.echo(note, err=True)
@@ -32,4 +31,4 @@ def _built_in() -> Table:
         "No file given: using the euro area's turnover index for electrical equipment, monthly "
         "from 1995 to 2016 (Eurostat, via statsmodels)."
     )
-    return Table({(): frame}, Layout(time="month", targets=("turnover",)), [note])
+    return Table({(): frame}, Layout(time="month", targets=("turnover",), flags=True), [note])

@@ -39,6 +39,7 @@ class BatchAugmenter:
         shift: int,
         likelihood: Any = None,
         val_dataset: TorchTrainingDataset | None = None,
+        network: bool = True,
     ) -> "BatchAugmenter":
         names = source.covariate_names()
         check_exempt(augmenter, names)
@@ -50,10 +51,16 @@ class BatchAugmenter:
             Histories(source) if source.is_darts else (),
             is_bounded(likelihood),
             source.dataset[0].static_covariates is not None,
+            network,
         )
         chosen = chosen_for(augmenter, data)
         profile = None if likelihood is None else data.profile
         return cls(chosen, Plan.of(chosen), layout, likelihood, profile)
+
+    @property
+    def takes_many_batches(self) -> bool:
+        """A user's augmenter knows one batch at a time."""
+        return all(type(part).__module__.startswith("darts_cz.") for part in self.augmenter.walk())
 
     def augment(
         self, batch: RangedBatch, generator: Random
@@ -82,6 +89,11 @@ class BatchAugmenter:
 
 def check_exempt(augmenter: Augmenter, names: tuple[str, ...]) -> None:
     for part in augmenter.walk():
+        if part.exempt and any(inner.traits.needs_series for inner in part.walk()):
+            raise ValueError(
+                f"{part} takes whole windows with their own real covariates, so it cannot exempt "
+                "any. Put exempt on the other augmenters."
+            )
         if unknown := [name for name in part.exempt if name not in names]:
             raise ValueError(
                 f"{part.name} exempts {unknown[0]!r}, which is not a covariate. "

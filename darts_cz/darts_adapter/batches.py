@@ -95,14 +95,14 @@ class BatchSource(Dataset[int]):
         if self.is_darts:
             series, place = np.divmod(indices, self.rows_per_range)
             starts = self.latest[series] - place % self.counts[series] * self.dataset.stride
-            batch.origins = torch.from_numpy(np.array([series, starts]).T)
+            batch.origins = torch.from_numpy(np.array([self.twins[series], starts]).T)
         return batch
 
     def distinct_rows(self) -> int:
         """Darts repeats the windows of shorter series, to match the longest one's."""
-        return (
-            int(np.minimum(self.counts, self.rows_per_range).sum()) if self.is_darts else len(self)
-        )
+        if not self.is_darts:
+            return len(self)
+        return int(np.minimum(self.counts[self.distinct], self.rows_per_range).sum())
 
     def sample(self) -> RangedBatch:
         """Return a spread of the rows, and leave the random streams as they were."""
@@ -132,6 +132,7 @@ class BatchSource(Dataset[int]):
         dataset = self.dataset
         self.counted = counted = _counted_cells(dataset)
         self.ranges = series_ranges(dataset, counted)
+        self.distinct, self.twins = _distinct_series(dataset)
         self.rows_per_range = dataset.max_samples_per_ts
         lengths = np.array([len(series) for series in dataset.series])
         self.latest = lengths - dataset.shift - dataset.output_chunk_length
@@ -177,6 +178,17 @@ def check_validation_set(dataset: TorchTrainingDataset | None) -> None:
     if type(dataset) in DARTS_DATASETS and dataset is not None:
         for index in range(len(dataset.series)):
             list(checked_values(dataset, index, role="val_"))
+
+
+def _distinct_series(dataset: ShiftedTorchTrainingDataset) -> tuple[NDArray, NDArray]:
+    """Where each series is first listed, and for every entry which of those it is."""
+    given = dataset.series, dataset.past_covariates, dataset.future_covariates
+    groups = [group for group in (*given, dataset.sample_weight) if group is not None]
+    if not all(isinstance(group, list | tuple) for group in groups):
+        return (every := np.arange(len(dataset.series))), every
+    seen: dict[tuple[int, ...], int] = {}
+    twins = [seen.setdefault(tuple(map(id, own)), len(seen)) for own in zip(*groups, strict=True)]
+    return np.unique(twins, return_index=True)[1], np.array(twins)
 
 
 def _counted_cells(dataset: ShiftedTorchTrainingDataset) -> list[NDArray] | None:

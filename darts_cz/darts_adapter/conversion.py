@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
+from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 
 
 def as_drop_in(model: Any, drop_in: type, mixin: type) -> Any:
@@ -23,8 +24,13 @@ def as_plain(model: Any, mixin: type) -> Any:
     darts_class = _darts_class(type(model), mixin)
     plain: Any = object.__new__(darts_class)
     plain.__dict__ = vars(copy.deepcopy(model))
-    for name in inspect.get_annotations(mixin):
-        vars(plain).pop(name, None)
+    for base in type(model).__mro__:
+        if issubclass(base, mixin) and base.__module__.startswith("darts_cz."):
+            for name in inspect.get_annotations(base):
+                vars(plain).pop(name, None)
+    if not isinstance(model, TorchForecastingModel):
+        plain._model_params.pop("augment", None)
+        return plain
     accepted = {
         name
         for base in (*darts_class.__mro__, PLForecastingModule)

@@ -7,7 +7,6 @@ from math import nan
 from typing import Any, NamedTuple
 
 from darts_cz.augmenters import Augmenter
-from darts_cz.darts_adapter.spec import ModelSpec
 from darts_cz.training.averaging import KeepBest
 
 
@@ -20,16 +19,14 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """A model, the arguments of its `fit`, and whether it ends on its best validated weights."""
+    """A model's spec, the arguments of its `fit`, and whether it ends on its best validated weights."""
 
-    spec: ModelSpec
+    spec: Any
     arguments: dict[str, Any]
     keep_best: bool = False
 
     def fit(self, model: Any) -> Any:
-        # Darts pops keys from the dict that it is given.
-        loader = dict(self.arguments.get("dataloader_kwargs") or {})
-        return model.fit(**self.arguments | {"dataloader_kwargs": loader})
+        return self.spec.fit(model, self.arguments)
 
 
 @dataclass(frozen=True)

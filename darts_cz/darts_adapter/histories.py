@@ -21,11 +21,12 @@ class Histories(Sequence[History]):
         self.source = source
 
     def __len__(self) -> int:
-        return len(self.source.dataset.series)
+        return len(self.source.distinct)
 
     def __getitem__(self, index: Any) -> Any:
         dataset, counted, ranges = self.source.dataset, self.source.counted, self.source.ranges
         assert ranges is not None
+        index = int(self.source.distinct[index])
         groups = dataset.past_covariates, dataset.future_covariates
         return history_of(
             dataset.series[index],

@@ -11,6 +11,7 @@ UNBOUNDED = (
     LikelihoodType.Cauchy,
     LikelihoodType.Gumbel,
     LikelihoodType.Laplace,
+    LikelihoodType.MultiQuantile,
     LikelihoodType.Quantile,
 )
 DISCRETE = (

@@ -1,23 +1,22 @@
 """Gives a Darts torch model the `augment` argument."""
 
-import inspect
 import io
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
+from darts.models.forecasting.foundation_model import FoundationModel
 from darts.models.forecasting.torch_forecasting_model import INIT_MODEL_NAME, TorchForecastingModel
 from darts.utils.data import TorchTrainingDataset
-from darts.utils.serialization import add_safe_globals
+from darts.utils.likelihood_models.torch import QuantileRegression
 from pytorch_lightning.strategies import DDPStrategy
 
-from darts_cz.augmenters import Augmenter, NoAugmentation, parse
-from darts_cz.augmenters.base import watch_catalogue
+from darts_cz.augmenters import Augmenter, Chain, Orbit
 from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.batches import BatchSource, RangedDataModule, check_validation_set
-from darts_cz.darts_adapter.conversion import as_drop_in, as_plain
+from darts_cz.darts_adapter.conversion import as_drop_in
+from darts_cz.darts_adapter.drop_in import DropIn
 from darts_cz.darts_adapter.likelihoods import check_likelihood
 from darts_cz.darts_adapter.orbit import averaging
 from darts_cz.darts_adapter.sites import check_has_layers, sites_of
@@ -27,15 +26,8 @@ from darts_cz.files import write_atomically
 from darts_cz.training.hooks import find_sites
 from darts_cz.training.plan import Plan
 
-if TYPE_CHECKING:
-    from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel as DartsModel
-else:
-    DartsModel = object
 
-watch_catalogue(lambda augmenter_class: add_safe_globals([augmenter_class]))
-
-
-class AugmentMixin(DartsModel):
+class AugmentMixin(DropIn, family=True):
     """Augments the training batches of a Darts torch model. List it before the model's class.
 
     Parameters
@@ -51,51 +43,37 @@ class AugmentMixin(DartsModel):
         The text form of what the last fit applied, which `augment=` takes back.
     """
 
-    chosen_augment: str | None = None
-    _augmenter: Augmenter | None = None
     _covariate_names: tuple[str, ...] = ()
     _augment_seed: int | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        after = cls.__mro__[cls.__mro__.index(AugmentMixin) + 1 :]
-        if TorchForecastingModel not in after:
+        if TorchForecastingModel not in cls.__mro__[cls.__mro__.index(AugmentMixin) + 1 :]:
             raise TypeError(f"Write class {cls.__name__}(AugmentMixin, <a Darts torch model>).")
-        if cls.__init__ is AugmentMixin.__init__:
-            cls.__init__ = _init_with_signature(cls)  # type: ignore[method-assign]
-        add_safe_globals([cls])
+        super().__init_subclass__(**kwargs)
 
-    def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
-        # Checked before Darts' __init__, which may delete old checkpoints.
-        check_supported(self, parse(augment), self.model_params.get("likelihood"))
-        super().__init__(*args, **kwargs)
-        self.augment = augment
+    def _check(self, augmenter: Augmenter) -> None:
+        plan = Plan.of(augmenter)
+        check_has_layers(self, plan.layers)
+        settings = getattr(self, "pl_module_params", None) or self.model_params
+        check_likelihood(augmenter, self._trained_likelihood(settings.get("likelihood")))
+        tunes = self.model_params.get("enable_finetuning")
+        is_frozen = tunes is False or (tunes is None and isinstance(self, FoundationModel))
+        if is_frozen and any(not isinstance(term, Orbit) for term in Chain.terms(augmenter)):
+            raise ValueError(
+                f"This {type(self).__name__} does not train, so {augmenter} would do nothing. "
+                "Pass enable_finetuning=True, or leave augment out."
+            )
 
-    @property
-    def augment(self) -> Augmenter | None:
-        return self._augmenter
-
-    @augment.setter
-    def augment(self, augment: Augmenter | str | None) -> None:
-        augmenter = parse(augment)
-        check_supported(self, augmenter, (self.pl_module_params or {}).get("likelihood"))
-        self._augmenter = None if isinstance(augmenter, NoAugmentation) else augmenter
-        if "augment" in self.model_params:
-            self.model_params["augment"] = augment  # So that Darts' copies have it too.
-
-    @classmethod
-    def load(cls, *args: Any, **kwargs: Any) -> Any:
-        """Load as Darts does. A model saved by plain Darts becomes a drop-in, with no augmenter."""
-        return as_drop_in(super().load(*args, **kwargs), cls, AugmentMixin)
+    def _trained_likelihood(self, given: Any) -> Any:
+        """A foundation model is fine-tuned on all of its quantiles, whatever it forecasts."""
+        return (
+            QuantileRegression() if given is None and isinstance(self, FoundationModel) else given
+        )
 
     @classmethod
     def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Any:
         """As `load`, from a checkpoint."""
-        return as_drop_in(super().load_from_checkpoint(*args, **kwargs), cls, AugmentMixin)
-
-    def to_darts(self) -> TorchForecastingModel:
-        """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
-        return as_plain(self, AugmentMixin)
+        return as_drop_in(super().load_from_checkpoint(*args, **kwargs), cls, DropIn)
 
     def save(self, path: str | None = None, clean: bool = False) -> None:
         """Save as Darts does. Of several processes, only the first writes."""
@@ -116,7 +94,7 @@ class AugmentMixin(DartsModel):
         **kwargs: Any,
     ) -> dict[str, Any]:
         detach(self.model, kwargs.get("trainer"))  # lr_find never reaches _train, which detaches.
-        if self.augment is None:
+        if self.augment is None or not self._requires_training:
             self.chosen_augment = "none"
             return super()._setup_for_train(train_dataset, val_dataset, **kwargs)
         self._verify_train_dataset_type(train_dataset)
@@ -126,7 +104,8 @@ class AugmentMixin(DartsModel):
         collate = (kwargs.get("dataloader_kwargs") or {}).get("collate_fn")
         source = BatchSource(train_dataset, collate)
         shift = self._label_shift(train_dataset)
-        augmenting = BatchAugmenter.of(self.augment, source, shift, self.likelihood, val_dataset)
+        likelihood = self._trained_likelihood(self.likelihood)
+        augmenting = BatchAugmenter.of(self.augment, source, shift, likelihood, val_dataset)
         # Set before Darts saves the model that its checkpoints resume from.
         self.chosen_augment = str(augmenting.augmenter)
         self._covariate_names = augmenting.layout.covariate_names
@@ -174,23 +153,3 @@ class AugmentMixin(DartsModel):
         sample = dataset[0]
         end = len(sample.past_target) + self.output_chunk_shift + self.output_chunk_length
         return max(0, end - len(sample.future_target))
-
-
-def _init_with_signature(cls: Any) -> Callable[..., None]:
-    """Darts records a model's settings from this signature: the parent's, plus `augment`."""
-
-    def __init__(self: AugmentMixin, *args: Any, **kwargs: Any) -> None:
-        AugmentMixin.__init__(self, *args, **kwargs)
-
-    parent_init = super(AugmentMixin, cls).__init__
-    signature = inspect.signature(parent_init)
-    augment = inspect.signature(AugmentMixin.__init__).parameters["augment"]
-    parameters = sorted([*signature.parameters.values(), augment], key=lambda p: p.kind)
-    __init__.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    __init__.__doc__ = parent_init.__doc__
-    return __init__
-
-
-def check_supported(model: Any, augmenter: Augmenter, likelihood: Any) -> None:
-    check_has_layers(model, Plan.of(augmenter).layers)
-    check_likelihood(augmenter, likelihood)

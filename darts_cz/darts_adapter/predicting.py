@@ -8,9 +8,10 @@ import numpy as np
 from darts import TimeSeries
 from darts.utils.data import TorchInferenceDataset
 from darts.utils.historical_forecasts.utils import _process_historical_forecast_input
-from darts.utils.likelihood_models.torch import QuantileRegression
+from darts.utils.likelihood_models.base import LikelihoodType
 from numpy.typing import NDArray
 
+from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.training.plan import Plan
 
 # Bounds on the cells of the forecasts in one run, and on the steps and cells of one batch.
@@ -22,10 +23,30 @@ KEPT_WINDOWS = 4096
 def own_quantiles(model: Any, horizon: int) -> tuple[float, ...]:
     """The quantiles that a model can give exactly, with no samples to be drawn."""
     orbit = getattr(model, "augment", None) and Plan.of(model.augment).orbit
-    exact = isinstance(model.likelihood, QuantileRegression) and not orbit
-    return (
-        tuple(model.likelihood.quantiles) if exact and horizon <= model.output_chunk_length else ()
-    )
+    exact = getattr(model.likelihood, "type", None) is LikelihoodType.Quantile and not orbit
+    if not exact or horizon > (model.output_chunk_length or horizon):
+        return ()
+    return tuple(map(float, quantiles_of(model)))
+
+
+def quantiles_of(model: Any) -> Any:
+    """A conformal model holds them itself."""
+    return getattr(model.likelihood, "quantiles", getattr(model, "quantiles", None))
+
+
+def by_series(
+    runs: Iterator[NDArray], origins: dict[int, range]
+) -> Iterator[tuple[int, range, NDArray]]:
+    """Cut runs of forecasts, which follow each other in the order of `origins`, at each series."""
+    values: Any = np.empty(0)
+    for index, own in origins.items():
+        while own:
+            if not len(values):
+                with quiet():
+                    values = next(runs)
+            count = min(len(own), len(values))
+            yield index, own[:count], values[:count]
+            own, values = own[count:], values[count:]
 
 
 class ForecastWindows:
@@ -50,7 +71,7 @@ class ForecastWindows:
         )
         bounds = np.array([(own[0], own[-1]) for own in origins])
         dataset = model._build_inference_dataset(
-            horizon, *inputs, stride=origins[0].step, bounds=bounds
+            horizon, *inputs, stride=max(own.step for own in origins), bounds=bounds
         )
         self.horizon, self.width, self.count = horizon, series[0].width, len(dataset)
         self.window = lru_cache(KEPT_WINDOWS)(dataset.__getitem__)

@@ -4,9 +4,10 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
+from darts.models.forecasting.foundation_model import FoundationModel
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 from pytorch_lightning import Callback, callbacks
 from torch.optim.lr_scheduler import ReduceLROnPlateau
@@ -49,14 +50,12 @@ class ModelSpec:
 
     model_class: type
     settings: dict[str, Any]
+    takes_augment: bool
+
+    is_local: ClassVar[bool] = False
 
     @classmethod
     def of(cls, model: TorchForecastingModel) -> "ModelSpec":
-        if not isinstance(model, TorchForecastingModel) or not model._requires_training:
-            raise ValueError(
-                "model must be a Darts torch model that trains, such as "
-                f"NBEATSModel(input_chunk_length=24, output_chunk_length=6), got {model!r}."
-            )
         settings = {k: v for k, v in model.model_params.items() if k not in OWN_TO_A_MODEL}
         given = settings.get("pl_trainer_kwargs") or {}
         trainer = {name: value for name, value in given.items() if name not in REPORTING_OPTIONS}
@@ -71,7 +70,7 @@ class ModelSpec:
             # Logging the loss is a fifth of a small model's step, so skip it if nothing reads it.
             "barebones": not kept and settings.get("lr_scheduler_cls") is None,
         }
-        spec = cls(type(model), copy.deepcopy(settings))
+        spec = cls(type(model), copy.deepcopy(settings), model._requires_training)
         try:
             spec.build(None, seed=0)
         except TypeError as error:
@@ -109,10 +108,19 @@ class ModelSpec:
         if watchers:
             settings["pl_trainer_kwargs"]["callbacks"] += watchers
             settings["pl_trainer_kwargs"]["barebones"] = False
-        model = _with_mixin(self.model_class)(**settings, random_state=seed)
+        if not self.takes_augment and isinstance(augmenter, NoAugmentation):
+            return self.model_class(**settings, random_state=seed)
+        model = with_mixin(self.model_class, AugmentMixin)(**settings, random_state=seed)
+        if not model._requires_training and not isinstance(model, FoundationModel):
+            raise ValueError(f"{self.model_class.__name__} trains on no windows to augment.")
         # A plain "none" would take Darts' own, slower path, which rounds differently.
         model.augment = Chain(augmenter) if isinstance(augmenter, NoAugmentation) else augmenter
         return model
+
+    def fit(self, model: Any, arguments: dict[str, Any]) -> Any:
+        # Darts pops keys from the dict that it is given.
+        loader = dict(arguments.get("dataloader_kwargs") or {})
+        return model.fit(**arguments | {"dataloader_kwargs": loader})
 
 
 def _first_device(devices: Any) -> list[int] | int:
@@ -123,10 +131,10 @@ def _first_device(devices: Any) -> list[int] | int:
 
 
 @cache
-def _with_mixin(model_class: type) -> type:
-    if issubclass(model_class, AugmentMixin):
+def with_mixin(model_class: type, mixin: type) -> type:
+    if issubclass(model_class, mixin):
         return model_class
     drop_in = getattr(models, model_class.__name__, None)
     if drop_in is not None and model_class in drop_in.__bases__:
         return drop_in  # It can be saved by its name.
-    return type(model_class.__name__, (AugmentMixin, model_class), {})
+    return type(model_class.__name__, (mixin, model_class), {})

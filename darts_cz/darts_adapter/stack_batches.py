@@ -118,10 +118,9 @@ def _augment(
     if isinstance(member.augmenting.plan.on_input, NoAugmentation):
         return batch, None
     generators = tuple(step_generator(member.seed, 0, step.epoch, step.batch) for step in steps)
-    parts = member.augmenting.augmenter.walk()
-    if all(type(part).__module__.startswith("darts_cz.") for part in parts):
+    if member.augmenting.takes_many_batches:
         return member.augmenting.augment(batch, generators)
-    # A user's augmenter knows one batch at a time, and may draw from torch's global stream.
+    # A user's augmenter may draw from torch's global stream.
     rows, results = steps[0].rows, []
     with torch.random.fork_rng(devices=[]):
         torch.set_rng_state(member.stream.generator.get_state())

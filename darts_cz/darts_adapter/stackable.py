@@ -1,7 +1,9 @@
 """Which fits can train as one stack, and how large a stack should be."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import torch
@@ -12,8 +14,9 @@ from torch.optim import SGD, Adam, AdamW, RMSprop
 
 from darts_cz.augmenters import Augmenter
 from darts_cz.darts_adapter.batches import BatchSource, RangedBatch
-from darts_cz.darts_adapter.fitting import TrainingJob
+from darts_cz.darts_adapter.fitting import Member, TrainingJob
 from darts_cz.darts_adapter.slicing import WindowSlicer
+from darts_cz.darts_adapter.spec import ModelSpec
 from darts_cz.darts_adapter.step import detach
 from darts_cz.training.plan import Plan
 from darts_cz.training.schedule import Dropout, Schedule
@@ -41,6 +44,7 @@ DATA = ("series", "covariates", "sample_weight")
 MOST_MEMBERS, MOST_CELLS = 12, 2**23
 # Rough costs on a laptop's core. They only decide whether workers are worth starting.
 STEP_SECONDS, CELL_SECONDS = 1.5e-3, 1.2e-9
+OTHER_MODELS_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ class Workload:
     @classmethod
     def of(cls, job: TrainingJob) -> "Workload":
         """Set the fit up on its longest series alone, since a panel's set-up takes a while."""
+        if not (isinstance(job.spec, ModelSpec) and job.spec.takes_augment):
+            return cls(0, OTHER_MODELS_STEPS, 1)
         series = job.arguments["series"]
         longest = max(range(len(series)), key=lambda index: len(series[index]))
         alone = {
@@ -106,6 +112,16 @@ class Workload:
 
     def seconds(self, members: int) -> float:
         return self.steps * (STEP_SECONDS + CELL_SECONDS * self.cells * members)
+
+    def stacks(self, member: Member) -> bool:
+        return self.most_members > 0 and stacks_with(member.augmenter)
+
+    def groups(self, members: Sequence[Member]) -> list[list[Member]]:
+        """Stack by seed, since members of one seed share their order of rows and their dropout."""
+        stacked = sorted(filter(self.stacks, members), key=lambda member: member.seed)
+        waiting, sizes = iter(stacked), self.sizes(len(stacked)) if stacked else []
+        groups = [list(islice(waiting, size)) for size in sizes]
+        return groups + [[member] for member in members if not self.stacks(member)]
 
     def sizes(self, members: int) -> list[int]:
         """Stacks of like size, and an even number of them, so that two cores end together."""

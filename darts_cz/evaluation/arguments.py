@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
-from darts_cz.darts_adapter.mixin import check_supported
+from darts_cz.darts_adapter.quiet import quiet
 
 Candidates = Augmenter | str | Iterable[Augmenter | str | None] | None
 
@@ -33,11 +33,12 @@ def as_list(augment: Candidates) -> list[Augmenter | str | None]:
     return [augment]
 
 
-def read_candidates(augment: Candidates, model: Any) -> list[Augmenter]:
+def read_candidates(augment: Candidates, spec: Any) -> list[Augmenter]:
     """Parse the candidates, drop repeats and "none", and check that the model can take each."""
     candidates: list[Augmenter] = []
     for candidate in map(parse, as_list(augment)):
-        check_supported(model, candidate, model.likelihood)
+        with quiet():
+            spec.build(candidate, seed=0)
         repeated = any(candidate == seen and vars(candidate) == vars(seen) for seen in candidates)
         if not repeated and not isinstance(candidate, NoAugmentation):
             candidates.append(candidate)

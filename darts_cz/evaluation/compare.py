@@ -1,24 +1,30 @@
 """Fits every candidate and "none" on the same seeds, and backtests them."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from darts.dataprocessing.transformers import Scaler
-from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
+from darts.models.forecasting.forecasting_model import ForecastingModel
 from numpy.typing import DTypeLike
 
-from darts_cz.evaluation.arguments import Candidates, check_counts, read_candidates, seed_list
+from darts_cz.augmenters import Augmenter, NoAugmentation
+from darts_cz.darts_adapter.other_models import spec_of
+from darts_cz.darts_adapter.quiet import quiet
+from darts_cz.evaluation.arguments import Candidates, read_candidates, seed_list
 from darts_cz.evaluation.backtest import Backtest
-from darts_cz.evaluation.comparison import Comparison
+from darts_cz.evaluation.comparison import NAIVE, Comparison, Row
 from darts_cz.evaluation.data import Data, Many, Split
-from darts_cz.evaluation.naive import infer_season
-from darts_cz.evaluation.runner import require_a_score
+from darts_cz.evaluation.holdout import Holdout
+from darts_cz.evaluation.runner import Fit, Runner, require_a_score
+from darts_cz.evaluation.scoring import Metric
+
+DEFAULT_CANDIDATES = ("auto", "cz")
 
 
 def compare(
-    model: TorchForecastingModel,
+    model: ForecastingModel | Sequence[ForecastingModel],
     series: Many,
     augment: Candidates = None,
     seeds: int | Iterable[int] = 10,
@@ -30,8 +36,8 @@ def compare(
     horizon: int | None = None,
     split: Split = 0.8,
     stride: int = 1,
-    metric: Callable[..., Any] | None = None,
-    scaler: Scaler | bool | None = True,
+    metric: Metric | None = None,
+    scaler: Any = True,
     dtype: DTypeLike = np.float32,
     num_samples: int = 200,
     season: int | None = None,
@@ -45,8 +51,8 @@ def compare(
     Parameters
     ----------
     model
-        A drop-in or a plain Darts torch model. Only its settings are read: copies are trained
-        from scratch, and it and its checkpoints are left alone.
+        A Darts model of any kind, or a list of them, whose first is the reference. Only the
+        settings are read: copies are trained from scratch, and checkpoints are left alone.
     series, past_covariates, future_covariates, sample_weight
         As for Darts' `fit`, in the data's own units. A value of zero weight is neither scaled,
         read nor scored; other weights act on training only.
@@ -57,16 +63,16 @@ def compare(
     names
         What to call each series in the results.
     horizon
-        How many steps each forecast has; by default, the model's `output_chunk_length`.
+        How many steps each forecast has; by default, the first `output_chunk_length`.
     split
         Where testing starts: a share, a number of steps, a date, or a list with one for each
         series. A share or a number becomes one date for all series.
     stride
         The steps between forecast origins.
     metric
-        A Darts metric. By default RMSE, or the pinball loss for a model with a likelihood.
+        A Darts metric, `"mase"` or `"wape"`. By default RMSE, or with a likelihood the pinball loss.
     scaler
-        `True` for min-max scaling, `False` for none, or a Darts `Scaler`.
+        `True` for min-max scaling, `False` for none, or a Darts transformer or `Pipeline`.
     dtype
         The precision to train in.
     num_samples
@@ -89,26 +95,70 @@ def compare(
         future_covariates=future_covariates,
         sample_weight=sample_weight,
     )
-    seeds = seed_list(seeds)
-    backtest = Backtest.of(
-        model,
-        data,
-        split,
-        horizon=horizon,
-        stride=stride,
-        metric=metric,
-        scaler=scaler,
-        dtype=dtype,
-        num_samples=num_samples,
-        fit_kwargs=fit_kwargs,
-    )
-    if season is None:
-        season = infer_season(backtest.real.head(backtest.cuts).series, backtest.horizon)
-    check_counts(season=season)
-    naive = backtest.score_naive(season)  # First, so that a metric that fails costs no fit.
-    if augment is None:
-        augment = getattr(model, "augment", None) or ["auto", "cz"]
-    candidates = [None, *read_candidates(augment, model)]
-    results = backtest.run(candidates, seeds, n_jobs=n_jobs, cache=cache, verbose=verbose)
-    require_a_score(list(results["none"].values()))
-    return Comparison(backtest, results, naive, season)
+    models = list(model) if isinstance(model, list | tuple) else [model]
+    if not models:
+        raise ValueError("model must be a Darts model, or a list with one or more.")
+    beside = models if isinstance(model, list | tuple) else ()
+    with quiet():
+        for one in models:
+            spec_of(one)
+    backtests = [
+        Backtest.of(
+            one,
+            data,
+            split,
+            beside=beside,
+            horizon=horizon,
+            stride=stride,
+            metric=metric,
+            season=season,
+            scaler=scaler,
+            dtype=dtype,
+            num_samples=num_samples,
+            fit_kwargs=fit_kwargs,
+        )
+        for one in models
+    ]
+    entries = []
+    for one, backtest in zip(models, backtests, strict=True):
+        spec = backtest.job.spec
+        own = (getattr(one, "augment", None) or DEFAULT_CANDIDATES) if augment is None else augment
+        if not spec.takes_augment and (beside or augment is None):
+            own = []
+        entries.append(Entry(backtest, read_candidates(own, spec), spec.takes_augment))
+    return run_entries(entries, seeds, bool(beside), Runner(0, n_jobs, cache, verbose))
+
+
+class Entry(NamedTuple):
+    """One model of a comparison. Unless it `is_random`, one fit stands for all seeds."""
+
+    backtest: Holdout
+    candidates: list[Augmenter]
+    is_random: bool = True
+
+
+def run_entries(
+    entries: list[Entry], seeds: int | Iterable[int], named: bool, runner: Runner
+) -> Comparison:
+    """Fit each model without augmentation and with each candidate. `named` rows say the model."""
+    with runner:
+        first, numbers = entries[0].backtest, seed_list(seeds)
+        naive = first.score_naive()  # First, so that a metric that fails costs no fit.
+        rows, fits, names = {}, {}, Counter[str]()
+        for backtest, candidates, is_random in entries:
+            names[name := backtest.model_name] += 1
+            name += f" {names[name]}" * (names[name] > 1)
+            for one in [NoAugmentation(), *candidates]:
+                label = name + f" with {one}" * (one in candidates) if named else str(one)
+                rows[label] = Row(name, str(one))
+                for seed in numbers if is_random else numbers[:1]:
+                    fits[label, seed] = Fit(backtest, one, seed)
+        runner.progress.reset(len(fits))
+        outcomes = dict(zip(fits, runner.run(list(fits.values())), strict=True))
+    results = {
+        label: {seed: outcomes.get((label, seed), outcomes[label, numbers[0]]) for seed in numbers}
+        for label in rows
+    }
+    require_a_score(list(next(iter(results.values())).values()))
+    notes = dict.fromkeys(note for entry in entries for note in entry.backtest.notes())
+    return Comparison(first, results, {NAIVE: naive}, list(notes), rows if named else {})

@@ -3,23 +3,28 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import gmean
 
-from darts_cz.evaluation.backtest import Backtest
+from darts_cz.evaluation.holdout import Holdout
 from darts_cz.evaluation.runner import Failure
 from darts_cz.evaluation.scoring import Score
-from darts_cz.evaluation.statistics import Ratio, has_error, mean_error, paired_ratio
+from darts_cz.evaluation.statistics import Ratio, has_error, mean_error, paired_ratio, step_down
 from darts_cz.files import write_atomically
 from darts_cz.reports import pages, plots
 
 NAIVE = "seasonal naive"
 NAMED_AT_MOST = 10
+
+
+class Row(NamedTuple):
+    model: str
+    augment: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,28 +34,64 @@ class Comparison:
     Attributes
     ----------
     results
-        Each fit's score or failure, by the candidate's text form and the seed. `"none"` is first.
-    naive, season
-        The seasonal-naive forecast's score, and the period that it repeats.
+        Each fit's score or failure, by the candidate's name and the seed. The first candidate is
+        the reference: `"none"`, or among several models the first without augmentation.
+    baselines
+        The scores of the simple forecasts, the seasonal-naive one first.
+    rows
+        Among several models, each candidate's model and augmenter.
     """
 
-    backtest: Backtest
+    backtest: Holdout
     results: dict[str, dict[int, Score | Failure]]
-    naive: Score
-    season: int
+    baselines: dict[str, Score]
+    training_notes: list[str]
+    rows: dict[str, Row]
+
+    @property
+    def reference(self) -> str:
+        return next(iter(self.results))
+
+    @property
+    def naive(self) -> Score:
+        return self.baselines[NAIVE]
+
+    @property
+    def season(self) -> int:
+        """The period that the seasonal-naive forecast repeats."""
+        return self.backtest.scorer.season
 
     def table(self) -> pd.DataFrame:
-        """One row for each candidate, "none" first and the seasonal-naive forecast last.
+        """One row for each candidate, the reference first and the baselines last.
 
-        `error` is in the data's units, `ratio` is over the error of "none", `ci_low` and `ci_high`
-        bound that ratio, and `seconds` is the mean time of a fit with its backtest.
+        `error` is in the data's units, `ratio` is over the reference's error, `ci_low` and
+        `ci_high` bound that ratio, and `seconds` is the mean time of a fit with its backtest.
         """
-        return self._table.copy()
+        if not self.rows:
+            return self._table.copy()
+        rows = [self.rows.get(name, Row(name, "none")) for name in self._table.index]
+        return pd.DataFrame(rows, self._table.index).join(self._table)
+
+    def accuracy(self) -> pd.DataFrame:
+        """Each row's misses in plain terms, over all series together.
+
+        `mae` is the mean miss in the data's units. `wape` is that, and `bias` the mean of the
+        forecast less the outcome, as a share of the outcomes' mean size.
+        """
+        rows = {}
+        weights = np.isfinite(self.naive.losses).sum(axis=1)
+        for name in self._table.index:
+            if fits := self.fits(name).values():
+                parts = np.mean([[f.miss, f.bias, f.size, f.coverage] for f in fits], axis=0)
+                miss, bias, size, coverage = np.nan_to_num(parts) @ weights / weights.sum()
+                rows[name] = miss, miss / (size or np.nan), bias / (size or np.nan), coverage
+        table = pd.DataFrame(rows, ["mae", "wape", "bias", "coverage"]).T
+        return table.drop(columns=[] if self.backtest.scorer.interval else ["coverage"])
 
     def scores(self) -> pd.DataFrame:
         """The error of every forecast: one row for each fit, series, component and start."""
         real = self.backtest.real
-        fits = [(name, *fit) for name in [*self.results, NAIVE] for fit in self.fits(name).items()]
+        fits = [(name, *fit) for name in self._table.index for fit in self.fits(name).items()]
         frames = []
         for row, index in enumerate(self.backtest.origins):
             series = real.series[index]
@@ -67,12 +108,16 @@ class Comparison:
                 "error": losses.ravel(),
             }
             frames.append(pd.DataFrame(columns))
-        return pd.concat(frames, ignore_index=True)
+        scores = pd.concat(frames, ignore_index=True)
+        if not self.rows:
+            return scores
+        named = self.table().loc[scores.augment]
+        return scores.assign(augment=named.augment.to_numpy(), model=named.model.to_numpy())
 
     def fits(self, name: str) -> dict[int | None, Score]:
         """A candidate's fits that finished, by seed."""
-        if name == NAIVE:
-            return {None: self.naive}
+        if name in self.baselines:
+            return {None: self.baselines[name]}
         return {seed: fit for seed, fit in self.results[name].items() if isinstance(fit, Score)}
 
     @property
@@ -92,21 +137,23 @@ class Comparison:
 
     def answer(self) -> str:
         """What has the lowest error, and how sure that is, in a few sentences."""
-        table, tried = self._table, self._table.drop(["none", NAIVE])
+        table, tried = self._table, self._tried
         if table.error.isna().all():
             return "Without augmentation there is no error, so there is nothing to improve."
         best: Any = table.sort_values("error", kind="stable").iloc[0]
         name = {"none": "No augmentation", NAIVE: "The seasonal-naive forecast"}.get(best.name)
         text = f"{name or best.name} has the lowest error, {pages.significant(best.error)}"
-        if best.name == "none":
+        if best.name == self.reference:
+            worse = "other one is clearly worse" if self.rows else "candidate clearly does harm"
             harms = tried.verdict == "worse"
             text += "." if harms.all() else ", but its lead is not certain."
-            text += " Every candidate clearly does harm." * bool(len(harms) and harms.all())
+            text += f" Every {worse}." * bool(len(harms) and harms.all())
         else:
-            text += f", which is {1 - best.ratio:.0%} below that of none. That gain is "
+            text += f", which is {1 - best.ratio:.0%} below that of {self.reference}. That gain is "
             text += "clear." if best.verdict == "better" else "not certain: it could be chance."
         if others := [one for one in tried.index[tried.verdict == "better"] if one != best.name]:
-            text += f" Clearly better than none, with a higher error: {', '.join(others)}."
+            text += f" Clearly better than {self.reference}, with a higher error: "
+            text += f"{', '.join(others)}."
         if failed := dict.fromkeys(name for name, _ in self.failures):
             text += f" Fits failed for {', '.join(failed)}: see the notes."
         return text
@@ -121,25 +168,31 @@ class Comparison:
 
     def plot_forecasts(self) -> plots.NotebookFigure:
         """Draw the forecasts against the truth, for the first few series."""
-        tried = self._table.drop(["none", NAIVE]).error.dropna().nsmallest(2)
+        tried = self._tried.error.dropna().nsmallest(2)
         lines = {
             name: np.mean([fit.shown for fit in self.fits(name).values()], axis=0)
-            for name in ["none", *tried.index]
+            for name in [self.reference, *tried.index]
         }
         real, tested, panels = self.backtest.real, list(self.backtest.origins), []
-        for unit in range(len(lines["none"])):
+        for unit in range(lines[self.reference].shape[1]):
             row, component = divmod(unit, real.series[0].width)
             [series] = real.take([tested[row]]).weighted_series()
             title = f"{real.names[tested[row]]}: {series.components[component]}"
             truth = pd.Series(series.values()[:, component], series.time_index)
-            own = {name: values[unit] for name, values in lines.items()}
-            panels.append(plots.Panel(title, truth, int(self.naive.starts[row, 0]), own))
+            own = {name: values[0, unit] for name, values in lines.items()}
+            best = list(lines.values())[min(1, len(tried))]
+            band = best[1:, unit] if self.backtest.scorer.interval else None
+            panels.append(plots.Panel(title, truth, int(self.naive.starts[row, 0]), own, band))
         return plots.forecasts(panels)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return a self-contained report, and write it to `path` if one is given."""
         figures = {"ratios": self.plot(), "forecasts": self.plot_forecasts()}
-        page = pages.render("report.html", figures, result=self, table=pages.rounded(self._table))
+        tables = {
+            "table": pages.rounded(self._table),
+            "accuracy": pages.plain_terms(self.accuracy()),
+        }
+        page = pages.render("report.html", figures, result=self, **tables)
         if path is not None:
             write_atomically(path, page.encode())
         return page
@@ -153,48 +206,64 @@ class Comparison:
 
     @cached_property
     def _usable(self) -> NDArray:
-        return has_error(np.stack([fit.losses for fit in self.fits("none").values()]))
+        return has_error(np.stack([fit.losses for fit in self.fits(self.reference).values()]))
+
+    @property
+    def _tried(self) -> pd.DataFrame:
+        return self._table.drop([self.reference, *self.baselines])
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        rows = {name: self._row(name) for name in [*self.results, NAIVE]}
-        table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="augment"))
+        overlap = self.backtest.horizon / self.backtest.stride
+        paired = {name: self._paired(name) for name in [*self.results, *self.baselines]}
+        tests = {name: partial(paired_ratio, *own, overlap) for name, own in paired.items() if own}
+        ratios = step_down({name: tests[name] for name in [*self.results][1:] if name in tests})
+        ratios |= {name: tests[name](1) for name in self.baselines if name in tests}
+        ratios[self.reference] = Ratio(1.0, 1.0, 1.0)
+        rows = [
+            self._row(name, ratios[name], *own) if own else {"verdict": "unclear"}
+            for name, own in paired.items()
+        ]
+        index = pd.Index(list(paired), name="candidate" if self.rows else "augment")
         columns = ["error", "ratio", "ci_low", "ci_high", "verdict", "coverage", "width", "seconds"]
         unused = [] if self.backtest.scorer.interval else ["coverage", "width"]
-        return table.reindex(columns=columns).drop(columns=unused)
+        return pd.DataFrame(rows, index).reindex(columns=columns).drop(columns=unused)
 
-    def _row(self, name: str) -> dict[str, float | str]:
-        plain = self.fits("none")
-        own = dict.fromkeys(plain, self.naive) if name == NAIVE else self.fits(name)
+    def _paired(self, name: str) -> tuple[NDArray, NDArray] | None:
+        """A row's losses and the reference's, on the seeds that both finished."""
+        plain = self.fits(self.reference)
+        own = (
+            dict.fromkeys(plain, self.baselines[name])
+            if name in self.baselines
+            else self.fits(name)
+        )
         seeds = [seed for seed in plain if seed in own]
         if not seeds or not self._usable.any():
-            return {"verdict": "unclear"}
-        losses, baseline = (
+            return None
+        losses = [
             np.stack([fits[seed].losses[self._usable] for seed in seeds]) for fits in (own, plain)
-        )
-        if name == "none":
-            ratio = Ratio(1.0, 1.0, 1.0)
-        else:
-            overlap = self.backtest.horizon / self.backtest.stride
-            comparisons = 1 if name == NAIVE else len(self.results) - 1
-            ratio = paired_ratio(losses, baseline, overlap, comparisons)
+        ]
+        return losses[0], losses[1]
+
+    def _row(self, name: str, ratio: Ratio, losses: NDArray, reference: NDArray) -> dict[str, Any]:
+        fits = self.fits(name).values()
         # The seeds that failed might have been the bad ones.
-        incomplete = len(seeds) < len(plain) and ratio.verdict == "better"
-        width = np.mean([own[seed].width for seed in seeds], axis=0)
+        incomplete = len(losses) < len(self.fits(self.reference)) and ratio.verdict == "better"
+        width = np.mean([fit.width for fit in fits], axis=0)
         return {
-            "error": mean_error(losses, baseline),
+            "error": mean_error(losses, reference),
             "ratio": ratio.ratio,
             "ci_low": ratio.low,
             "ci_high": ratio.high,
             "verdict": "unclear" if incomplete else ratio.verdict,
-            "coverage": float(np.mean([own[seed].coverage for seed in seeds])),
+            "coverage": float(np.mean([fit.coverage for fit in fits])),
             "width": float(gmean(width[width > 0])) if (width > 0).any() else 0.0,
-            "seconds": float(np.mean([own[seed].seconds for seed in seeds])),
+            "seconds": float(np.mean([fit.seconds for fit in fits])),
         }
 
     def _notes(self) -> Iterator[str]:
         backtest = self.backtest
-        seeds, origins = len(self.results["none"]), self.naive.starts.shape[1]
+        seeds, origins = len(self.results[self.reference]), self.naive.starts.shape[1]
         yield (
             f"Error: {backtest.scorer.name} at horizon {backtest.horizon}, from up to "
             f"{origins} origins after the split, with no refit. Seeds: {seeds}."
@@ -211,9 +280,7 @@ class Comparison:
             yield "The 95% intervals cover the seeds and the test period, and all candidates."
         if interval := backtest.scorer.interval:
             yield f"Coverage and width are those of the {interval[1] - interval[0]:.0%} interval."
-        yield backtest.scaling.description
-        if "val_series" in backtest.job.arguments:
-            yield "The end of the training part is held out as the validation set."
+        yield from self.training_notes
         yield f"The seasonal-naive forecast has period {self.season}."
         reasons = [f"{name} {reason}" for name, reason in self.skipped.items()]
         yield from (f"Not scored: {reason}." for reason in reasons[:NAMED_AT_MOST])

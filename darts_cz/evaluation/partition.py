@@ -1,11 +1,43 @@
 """Which steps of each series train, validate and are forecast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from darts_cz.evaluation.data import Data, Split
+
+
+class Needs(NamedTuple):
+    """What the most demanding of some models needs of a series.
+
+    Attributes
+    ----------
+    window, chunk
+        The steps of one training window, and of its labels.
+    least
+        The steps that must lie before the split.
+    """
+
+    window: int
+    chunk: int
+    shift: int
+    horizon: int
+    least: int
+
+    @classmethod
+    def of(cls, models: Sequence[Any], horizon: int | None, validates: bool = False) -> "Needs":
+        chunks = [model.output_chunk_length for model in models if model.output_chunk_length]
+        shifts = {model.output_chunk_shift for model in models}
+        if len(shifts) > 1:
+            raise ValueError(
+                "The models differ in output_chunk_shift, so they forecast other steps."
+            )
+        window, shift = max(model.min_train_series_length for model in models), shifts.pop()
+        chunk = max(chunks, default=1)
+        horizon = next(iter(chunks), 1) if horizon is None else horizon
+        return cls(window, chunk, shift, horizon, window + (chunk + shift) * validates)
 
 
 @dataclass(frozen=True)
@@ -36,17 +68,17 @@ class Partition:
 
     @classmethod
     def of(
-        cls, model: Any, data: Data, split: Split, validation: Any, horizon: int, stride: int
+        cls, needs: Needs, data: Data, split: Split, validation: Any, stride: int, own: Needs
     ) -> "Partition":
-        window, shift = model.min_train_series_length, model.output_chunk_shift
-        held_out = model.output_chunk_length + shift
-        needed = window + held_out * (validation is cls.LAST_FIFTH)
+        """`needs` are those of all the models that are compared, and `own` the one's that trains."""
+        _, chunk, shift, horizon, needed = needs
+        window, held_out = own.window, own.chunk + shift
         cuts, weighted = data.lengths_before(split), data.weighted_series()
         usable: list[int] = []
         origins, skipped = {}, {}
         for index, (name, series, cut) in enumerate(zip(data.names, weighted, cuts, strict=True)):
             counted = ~np.isnan(series.values(copy=False))
-            last = _last_origin(data, index, horizon, model.output_chunk_length, shift)
+            last = _last_origin(data, index, horizon, chunk, shift)
             if cut < needed:
                 skipped[name] = f"has {cut} steps before the split, and training needs {needed}"
                 continue

@@ -72,11 +72,16 @@ class Runner:
     _workers_last_used: ClassVar[float] = -float("inf")
 
     def __init__(
-        self, total: int, n_jobs: int | None, cache: str | os.PathLike[str] | None, verbose: bool
+        self,
+        total: int,
+        n_jobs: int | None,
+        cache: str | os.PathLike[str] | None,
+        verbose: bool | None,
     ) -> None:
         self.n_jobs = n_jobs
         self.cache = None if cache is None else Cache(cache)
-        self.progress = tqdm(total=total, unit="fit", disable=not verbose, leave=False)
+        hidden = None if verbose is None else not verbose
+        self.progress = tqdm(total=total, unit="fit", disable=hidden, leave=False)
         self._fingerprints: dict[int, tuple[Task, str]] = {}
         self._spent = self._expected = 0.0
 

@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 from darts import TimeSeries
-from darts.dataprocessing.transformers import Scaler, StaticCovariatesTransformer
+from darts.dataprocessing import Pipeline
+from darts.dataprocessing.transformers import (
+    BaseDataTransformer,
+    Scaler,
+    StaticCovariatesTransformer,
+)
 from numpy.typing import DTypeLike, NDArray
 
 from darts_cz.darts_adapter.ranges import low_and_span
@@ -33,7 +38,7 @@ class MinMax:
         return cls(ranges)
 
     @classmethod
-    def of_covariates(cls, group: list[TimeSeries]) -> "MinMax":
+    def of_covariates(cls, group: list[TimeSeries], categorical: Collection[str] = ()) -> "MinMax":
         """A covariate that one series never changes takes the range that it has in the others."""
         ranges = _ranges(group)
         for channel in np.moveaxis(ranges, 2, 0):
@@ -47,12 +52,13 @@ class MinMax:
             apart = ((own < low) | (own > low + span)) & (own * usual > 0)
             factor = np.divide(own, usual, out=np.ones_like(own), where=apart)
             channel[constant] = factor[:, None] * [low, span]
+        ranges[..., group[0].components.isin(list(categorical))] = [[0], [1]]
         return cls(ranges)
 
     def transform(self, group: list[TimeSeries]) -> list[TimeSeries]:
         return [
             series.with_values((series.all_values(copy=False) - low) / span)
-            for series, (low, span) in zip(group, self.ranges[..., None], strict=True)
+            for series, (low, span) in zip(group, self.ranges[..., None], strict=False)
         ]
 
 
@@ -66,26 +72,54 @@ class Scaling:
 
     @classmethod
     def fit(
-        cls, train: Data, scaler: Scaler | bool | None, bounded: bool, dtype: DTypeLike
+        cls,
+        train: Data,
+        scaler: Any,
+        bounded: bool,
+        dtype: DTypeLike,
+        categorical: Collection[str] = (),
     ) -> "Scaling":
+        """A `Scaler` takes the covariates too. Beside other transformers, they are min-max scaled."""
         if scaler is None or scaler is False:
             return cls({}, np.dtype(dtype), "The data is not scaled.")
-        if not (scaler is True or isinstance(scaler, Scaler)):
+        if not (scaler is True or isinstance(scaler, BaseDataTransformer | Pipeline)):
             raise ValueError(
-                "scaler must be True, False, or a Darts Scaler such as Scaler(StandardScaler()), "
-                f"got {scaler!r}."
+                "scaler must be True, False, or a Darts transformer or Pipeline such as "
+                f"Scaler(StandardScaler()), got {scaler!r}."
             )
-        scalers = {}
-        groups = train.covariates | ({} if bounded else {"series": train.weighted_series()})
-        for argument, group in groups.items():
-            min_max = MinMax.of_targets if argument == "series" else MinMax.of_covariates
-            fit = min_max if scaler is True else copy.deepcopy(scaler).fit
-            scalers[argument] = fit([_as(series, np.float64) for series in group])
-        how = "min-max scaled" if scaler is True else f"scaled by {scaler.transformer!r}"
-        text = f"The data is {how}, on the training part."
+        scalers: dict[str, Any] = {}
+        for argument, group in train.covariates.items():
+            group = [_as(series, np.float64) for series in group]
+            if isinstance(scaler, Scaler) and not categorical:
+                scalers[argument] = copy.deepcopy(scaler).fit(group)
+            else:
+                scalers[argument] = MinMax.of_covariates(group, categorical)
         if bounded:
-            text = f"The targets are not scaled, as the likelihood needs; any covariates are {how}."
-        return cls(scalers, np.dtype(dtype), text)
+            text = "The targets are not scaled, as the likelihood needs; any covariates are."
+            return cls(scalers, np.dtype(dtype), text)
+        targets = [_as(series, np.float64) for series in train.weighted_series()]
+        if scaler is True:
+            scalers["series"], how = MinMax.of_targets(targets), "min-max scaled"
+        else:
+            steps = copy.deepcopy(list(scaler) if isinstance(scaler, Pipeline) else [scaler])
+            scalers["series"] = Pipeline(steps)
+            scalers["series"].fit(targets)
+            how = "scaled by " + " and ".join(str(getattr(s, "transformer", s)) for s in steps)
+        scaling = cls(scalers, np.dtype(dtype), f"The data is {how}, on the training part.")
+        if scaler is not True and not scaling._undoes(_as(train.series[0], np.float64)):
+            raise ValueError(
+                f"The data cannot be {how}: each value must map back on its own, as under Scaler "
+                "or BoxCox. Apply any other transformer to the series beforehand."
+            )
+        return scaling
+
+    def _undoes(self, series: TimeSeries) -> bool:
+        try:
+            scaled = self.scalers["series"].transform(series, series_idx=0).all_values()
+            back = self.restore(scaled[::-1], 0)[::-1]
+            return np.allclose(back, series.all_values(), atol=1e-6 * np.ptp(series.all_values()))
+        except (AttributeError, TypeError, ValueError):
+            return False
 
     def apply(self, data: Data) -> Data:
         changed: dict[str, Any] = {}

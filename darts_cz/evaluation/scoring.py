@@ -12,15 +12,18 @@ from darts import TimeSeries, metrics
 from darts.models import NaiveMean
 from numpy.typing import NDArray
 
+from darts_cz.darts_adapter.predicting import quantiles_of
 from darts_cz.evaluation.forecasts import Forecasts
 
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 SHOWN = 4
+Metric = Callable[..., Any] | str
+SCALED = ("mase", "wape")  # Each is the absolute error over one scale for each component.
 # The usual metrics, for all origins at once: what is averaged over the horizon, and a last step.
-AT_ONCE: dict[Callable[..., Any], tuple[np.ufunc, np.ufunc]] = {
+AT_ONCE: dict[Metric, tuple[np.ufunc, np.ufunc]] = {
     metrics.rmse: (np.square, np.sqrt),
     metrics.mse: (np.square, np.positive),
-    metrics.mae: (np.abs, np.positive),
+    **dict.fromkeys([metrics.mae, *SCALED], (np.abs, np.positive)),
 }
 
 
@@ -35,9 +38,12 @@ class Score:
     starts
         `(series, origins)`: the step at which each forecast starts.
     shown
-        `(first few units, steps)`: point forecasts end to end, from the first start, for plots.
+        `(3, first few units, steps)`: point forecasts end to end from the first start, and any
+        interval's two ends, for plots.
     coverage, width
         `(units,)` for the outermost quantiles' interval, or NaN for a point forecast.
+    bias, miss, size
+        `(units,)`: the mean of the point forecasts' errors, of their sizes, and of the outcomes'.
     """
 
     losses: NDArray
@@ -45,6 +51,9 @@ class Score:
     shown: NDArray
     coverage: NDArray
     width: NDArray
+    bias: NDArray
+    miss: NDArray
+    size: NDArray
     seconds: float = 0.0
 
     def starts_of(self, row: int) -> NDArray:
@@ -54,28 +63,28 @@ class Score:
 
 @dataclass(frozen=True)
 class Scorer:
-    metric: Callable[..., Any]
+    """`season` is the period of the seasonal-naive forecast, and of MASE's scale."""
+
+    metric: Any
     quantiles: tuple[float, ...]
+    season: int
 
     @classmethod
-    def of(cls, metric: Callable[..., Any] | None, likelihood: Any) -> "Scorer":
-        higher_is_better = getattr(metric, "func", metric) in (metrics.r2_score, metrics.mic)
-        if higher_is_better or not (metric is None or callable(metric)):
-            raise ValueError(
-                f"metric must be an error, where lower is better, such as darts.metrics.mae, "
-                f"got {metric!r}."
-            )
-        if likelihood is None:
-            return cls(metric or metrics.rmse, ())
+    def of(cls, metric: Metric | None, models: Sequence[Any], season: int) -> "Scorer":
+        """Intervals are scored if a model has a likelihood, and all of them can give one."""
+        likely = [model for model in models if model.likelihood is not None]
+        if not likely or not all(model.supports_probabilistic_prediction for model in models):
+            return cls(checked_metric(metric or metrics.rmse), (), season)
         # A quantile model's samples stop at its own quantiles.
-        own = tuple(getattr(likelihood, "quantiles", QUANTILES))
+        given = [own for own in map(quantiles_of, likely) if own is not None]
+        own = tuple(map(float, max(given, key=min, default=QUANTILES)))
         inner = tuple(q for q in own if QUANTILES[0] <= q <= QUANTILES[-1])
-        return cls(metric or metrics.mql, inner if len(inner) > 1 else own)
+        return cls(checked_metric(metric or metrics.mql), inner if len(inner) > 1 else own, season)
 
     @property
     def name(self) -> str:
-        own_name = getattr(self.metric, "__name__", "error")
-        return "pinball loss" if self.metric is metrics.mql else own_name
+        own = self.metric if self.metric in SCALED else getattr(self.metric, "__name__", "error")
+        return "pinball loss" if self.metric is metrics.mql else own
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -90,20 +99,28 @@ class Scorer:
         """Score one run at a time. Values with no weight are NaN in `truth`, and do not count."""
         losses: list[NDArray] = []
         shown: list[NDArray] = []
-        starts, intervals = [], []
+        starts, means = [], []
         for index, own in groupby(runs, key=lambda run: run.series):
-            drawn, measured = _Lines(truth[index], SHOWN - len(shown)), []
+            drawn, measured = _Lines(truth[index], SHOWN - len(shown), self.interval), []
             for run in own:
-                measured.append((self._errors(truth[index], run), self._band(run), run.starts))
+                measured.append((self._errors(truth[index], run), self._sums(run), run.starts))
                 drawn.add(run)
-            errors, bands, firsts = zip(*measured, strict=True)
-            losses.extend(np.hstack(errors))
+            errors, sums, firsts = zip(*measured, strict=True)
             starts.append(np.concatenate(firsts))
-            inside, width, counted = np.sum(bands, axis=0)
-            intervals.append(np.array([inside, width]) / np.where(counted, counted, np.nan))
-            shown += list(drawn.values[starts[-1][0] :].T)
-        coverage, width = np.hstack(intervals)
-        return Score(_pad(losses), _pad(starts), _pad(shown), coverage, width)
+            *totals, counted = np.sum(sums, axis=0)
+            means.append(np.array(totals) / np.where(counted, counted, np.nan))
+            scale = self._scale(truth[index], starts[-1][0], size=means[-1][-1])
+            losses.extend(np.hstack(errors) / np.where(scale > 0, scale, np.inf)[:, None])
+            shown += list(drawn.values[starts[-1][0] :].swapaxes(0, 1))
+        coverage, width, bias, miss, size = np.hstack(means)
+        lines = np.array([_pad([own[:, part] for own in shown]) for part in range(3)])
+        return Score(_pad(losses), _pad(starts), lines, coverage, width, bias, miss, size)
+
+    def _scale(self, truth: TimeSeries, seen: int, size: NDArray) -> NDArray:
+        if self.metric != "mase":
+            return size if self.metric == "wape" else np.ones_like(size)
+        values, lag = truth.values(copy=False)[:seen], self.season if self.season < seen else 1
+        return _mean(np.abs(values[lag:] - values[:-lag])[None])[:, 0]
 
     def _errors(self, truth: TimeSeries, run: Forecasts) -> NDArray:
         """Return the `(components, origins)` errors."""
@@ -120,13 +137,28 @@ class Scorer:
             raise ValueError(f"The metric {self.name} is negative or infinite on this data.")
         return errors
 
-    def _band(self, run: Forecasts) -> NDArray:
-        """For each component: the outcomes inside the interval, its summed width, and how many."""
-        if not self.interval:
-            return np.zeros((3, run.actual.shape[2]))
-        low, high = np.moveaxis(run.quantile(self.interval), -1, 0)
-        counted, inside = ~np.isnan(run.actual), (low <= run.actual) & (run.actual <= high)
-        return np.sum([inside, (high - low) * counted, counted], axis=(1, 2))
+    def _sums(self, run: Forecasts) -> NDArray:
+        """For each component, the sums behind a `Score`'s means, and how many outcomes count."""
+        counted, errors = ~np.isnan(run.actual), run.point - run.actual
+        band = np.full((2, run.actual.shape[2]), np.nan)
+        if self.interval:
+            low, high = np.moveaxis(run.quantile(self.interval), -1, 0)
+            inside = (low <= run.actual) & (run.actual <= high)
+            band = np.sum([inside, (high - low) * counted], axis=(1, 2))
+        terms = errors, np.abs(errors), np.abs(run.actual), counted
+        return np.vstack([band, *(np.nansum(term, axis=(0, 1)) for term in terms)])
+
+
+def checked_metric(metric: Metric) -> Metric:
+    if isinstance(metric, str) and metric in ("mae", "mse", "rmse", "smape"):
+        return getattr(metrics, metric)
+    higher_is_better = getattr(metric, "func", metric) in (metrics.r2_score, metrics.mic)
+    if higher_is_better or not (metric in SCALED or callable(metric)):
+        raise ValueError(
+            "metric must be an error, where lower is better, such as darts.metrics.mae, "
+            f"'mase' or 'wape', got {metric!r}."
+        )
+    return metric
 
 
 def _mean(errors: NDArray) -> NDArray:
@@ -186,13 +218,21 @@ def _of_counted(metric: Callable[..., Any], actual: TimeSeries, forecast: TimeSe
 class _Lines:
     """The point forecasts of a series' first few components, end to end, for plots."""
 
-    def __init__(self, series: TimeSeries, count: int) -> None:
-        self.values = np.full((len(series), min(count, series.width)), np.nan)
-        self.free = 0
+    def __init__(
+        self, series: TimeSeries, count: int, interval: tuple[float, float] | None
+    ) -> None:
+        self.values = np.full((len(series), min(count, series.width), 3), np.nan)
+        self.free, self.interval = 0, interval
 
     def add(self, run: Forecasts) -> None:
         if count := self.values.shape[1]:
-            points = replace(run, values=run.values[:, :, :count]).point
+            first = replace(run, values=run.values[:, :, :count])
+            ends = (
+                first.quantile(self.interval)
+                if self.interval
+                else first.values[..., [0, 0]] * np.nan
+            )
+            points = np.concatenate([first.point[..., None], ends], axis=3)
             for start, values in zip(run.starts, points, strict=True):
                 if start >= self.free:
                     self.free = start + len(values)

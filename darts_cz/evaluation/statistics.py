@@ -1,11 +1,14 @@
 """The ratio of two errors, with an interval that covers the seeds and the test period."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal, stats
 
+Key = TypeVar("Key")
 CONFIDENCE = 0.95
 # A perfect forecast of one series would otherwise make a geometric mean zero.
 PERFECT_RATIO = 0.01
@@ -47,7 +50,7 @@ def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons
     overlap
         How many origins in a row forecast the same step: the horizon over the stride.
     comparisons
-        How many ratios share the 5% chance of a false verdict (Bonferroni).
+        How many ratios share the 5% chance of a false verdict.
     """
     ratio = error_ratio(losses, baseline)
     # To first order, the log ratio is the mean of these terms over seeds and origins.
@@ -57,11 +60,39 @@ def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons
         return Ratio(ratio, 0.0, np.inf)
     period_variance, waves = _period_variance(terms.mean(axis=0), overlap)
     variances = np.array([terms.mean(axis=1).var(ddof=1) / seeds, period_variance])
-    # Each part takes its own t value (Banerjee 1961); pooled degrees of freedom trust a period
-    # whose few waves happen to be small.
-    critical = stats.t.isf((1 - CONFIDENCE) / (2 * comparisons), [seeds - 1, waves])
-    margin = np.exp(min(np.sqrt(critical**2 @ variances), 700))
+    width = _half_width(variances, np.array([seeds - 1, waves]), (1 - CONFIDENCE) / comparisons)
+    margin = np.exp(min(width, 700))
     return Ratio(ratio, float(ratio / margin), float(ratio * margin))
+
+
+def step_down(ratios: dict[Key, Callable[[int], Ratio]]) -> dict[Key, Ratio]:
+    """Holm's rule: once some ratios have a verdict, only the others share the 5%.
+
+    Each function gives its ratio for a number of comparisons.
+    """
+    found: dict[Key, Ratio] = {}
+    unclear = list(ratios)
+    while unclear:
+        count = len(unclear)
+        found |= {key: ratios[key](count) for key in unclear}
+        unclear = [key for key in unclear if found[key].verdict == "unclear"]
+        if len(unclear) == count:
+            break
+    return found
+
+
+def _half_width(variances: NDArray, freedom: NDArray, chance: float) -> float:
+    """The narrower of two t intervals for a sum of the seeds' and the period's variance.
+
+    One gives each part its own t value (Banerjee 1961). The other pools their degrees of freedom
+    (Satterthwaite 1946), which helps few seeds, but never beyond the period's: that would trust a
+    period whose few waves happen to be small.
+    """
+    if not (total := variances.sum()):
+        return 0.0
+    pooled = min(1 / (np.square(variances / total) / freedom).sum(), freedom[1])
+    *own, joint = stats.t.isf(chance / 2, [*freedom, pooled])
+    return float(np.sqrt(min(np.square(own) @ variances, joint**2 * total)))
 
 
 def _period_variance(terms: NDArray, overlap: float) -> tuple[float, int]:

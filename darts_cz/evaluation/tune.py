@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
-from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
+from darts.models.forecasting.forecasting_model import ForecastingModel
 from optuna.trial import Trial, TrialState
 
 from darts_cz.augmenters import Augmenter, NoAugmentation
@@ -19,6 +19,7 @@ from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.arguments import Candidates, check_counts, read_candidates, seed_list
 from darts_cz.evaluation.backtest import Backtest
 from darts_cz.evaluation.data import Data, Many, Split
+from darts_cz.evaluation.holdout import Holdout
 from darts_cz.evaluation.runner import Failure, Fit, Runner, require_a_score
 from darts_cz.evaluation.scoring import Score
 from darts_cz.evaluation.statistics import error_ratio, has_error
@@ -61,7 +62,7 @@ class Study:
 
 
 def tune(
-    model: TorchForecastingModel,
+    model: ForecastingModel,
     series: Many,
     n_trials: int = 40,
     *,
@@ -86,7 +87,7 @@ def tune(
     n_trials
         How many settings to try, "none" included.
     augment
-        The augmenters whose settings are searched; by default, all that the model can take.
+        The augmenters whose settings are searched; by default, those that can win.
     seeds
         The seeds of a full trial. One that is behind the median after any seed is pruned.
     split
@@ -99,8 +100,6 @@ def tune(
         `horizon`, `stride`, `metric`, `scaler`, `dtype`, `num_samples` and `fit_kwargs`. These and
         the other parameters are as for `compare`.
     """
-    check_counts(n_trials=n_trials)
-    seeds = seed_list(seeds)
     data = Data.of(
         series,
         names,
@@ -110,11 +109,30 @@ def tune(
     ).before(split)
     with quiet():
         backtest = Backtest.of(model, data, validation_split, **options)
-        if augment is None:
-            augment = [one for one in allowed_by(model.likelihood) if one.name in WORTH_TRYING]
-        templates = {str(template): template for template in read_candidates(augment, model)}
-        if not templates:
-            raise ValueError('augment must name something to search besides "none".')
+        asked = worth_trying(model.likelihood) if augment is None else augment
+        candidates = read_candidates(asked, backtest.job.spec)
+    return search(
+        backtest, candidates, n_trials, seeds, random_state, Runner(0, n_jobs, cache, verbose)
+    )
+
+
+def worth_trying(likelihood: Any) -> list[Augmenter]:
+    return [one for one in allowed_by(likelihood) if one.name in WORTH_TRYING]
+
+
+def search(
+    backtest: Holdout,
+    candidates: list[Augmenter],
+    n_trials: int,
+    seeds: int | Iterable[int],
+    random_state: int,
+    runner: Runner,
+) -> Study:
+    check_counts(n_trials=n_trials)
+    seeds, templates = seed_list(seeds), {str(template): template for template in candidates}
+    if not templates:
+        raise ValueError('augment must name something to search besides "none".')
+    with quiet():
         study = optuna.create_study(
             sampler=optuna.samplers.TPESampler(seed=random_state, constant_liar=True),
             pruner=optuna.pruners.MedianPruner(n_startup_trials=WAVE),
@@ -124,7 +142,8 @@ def tune(
         for text in sorted(first)[: n_trials - 1]:
             study.enqueue_trial({"augmenter": text}, user_attrs={"as_given": True})
     tried: dict[int, Augmenter] = {0: NoAugmentation()}
-    with Runner(n_trials * len(seeds), n_jobs, cache, verbose) as runner:
+    with runner:
+        runner.progress.reset(n_trials * len(seeds))
         plain = runner.run([Fit(backtest, tried[0], seed) for seed in seeds])
         require_a_score(plain)
         baseline = {seed: s for seed, s in zip(seeds, plain, strict=True) if isinstance(s, Score)}
@@ -163,7 +182,7 @@ def _vary(trial: Trial, template: Augmenter, prefix: str) -> Augmenter:
 
 def _run_wave(
     running: dict[Trial, Augmenter],
-    backtest: Backtest,
+    backtest: Holdout,
     baseline: dict[int, Score],
     runner: Runner,
 ) -> None:

@@ -1,4 +1,4 @@
-"""A comparison as HTML: a fragment for notebooks, and a page that stands alone."""
+"""Results as HTML: a fragment for notebooks, and pages that stand alone."""
 
 import base64
 
@@ -11,8 +11,23 @@ from darts_cz.reports.plots import NotebookFigure
 _TEMPLATES = Environment(loader=PackageLoader("darts_cz.reports"), autoescape=True)
 
 
-def significant(value: float) -> str:
-    return np.format_float_positional(value, 4, fractional=False, trim="-")
+def significant(value: float, digits: int = 4) -> str:
+    if 0 < abs(value) < 1e-6:
+        return f"{value:.{digits}g}"
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def plain_terms(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of accuracy as text, under headers that need no glossary."""
+    columns = {
+        "size": ("Mean forecast", significant),
+        "mae": ("Mean miss", significant),
+        "wape": ("As a share", "{:.1%}".format),
+        "bias": ("Bias", "{:+.1%}".format),
+        "coverage": ("The band held", "{:.0%}".format),
+    }
+    text = table.apply(lambda column: column.map(columns[column.name][1])).where(table.notna(), "")
+    return text.rename(columns=lambda name: columns[name][0])
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
@@ -23,7 +38,7 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
     formats |= {"coverage": "{:.1%}".format, "seconds": "{:.1f}".format}
     text = table.apply(lambda column: column.map(formats.get(column.name, ratio)))
     text = text.where(table.notna(), "").mask(table.isin([np.inf]), "inf")
-    text.loc["none", ["ci_low", "ci_high", "verdict"]] = ""
+    text.loc[text.index[0], ["ci_low", "ci_high", "verdict"]] = ""
     return text
 
 

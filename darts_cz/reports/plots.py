@@ -1,4 +1,4 @@
-"""Figures of a comparison. They are made without pyplot, so no window opens and none leaks."""
+"""Figures of results. They are made without pyplot, so no window opens and none leaks."""
 
 import io
 import textwrap
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib import dates, ticker
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -31,7 +32,7 @@ def new_figure(height: float, width: float = 8.0) -> NotebookFigure:
 
 
 def ratios(table: pd.DataFrame) -> NotebookFigure:
-    rows = table.drop("none")
+    rows = table.iloc[1:]
     figure = new_figure(1.1 + 0.5 * len(rows))
     axes = figure.subplots()
     bounds = rows[["ci_low", "ci_high"]].clip(1 / WIDEST_RATIO, WIDEST_RATIO)
@@ -45,7 +46,7 @@ def ratios(table: pd.DataFrame) -> NotebookFigure:
     axes.set_yticks(range(len(rows)), labels, parse_math=False)
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xscale="log", xlim=(left, right), ylim=(len(rows) - 0.5, -0.5))
-    axes.set_xlabel("Error over the error without augmentation (lower is better)")
+    axes.set_xlabel(f"Error over that of {table.index[0]} (lower is better)", parse_math=False)
     steps = (1, 1.25, 1.5, 2, 3, 4, 5, 6, 8) if right / left < 12 else (1, 2, 5)
     axes.xaxis.set_major_locator(
         ticker.LogLocator(subs=steps) if right / left > 2 else ticker.MaxNLocator(7)
@@ -63,12 +64,13 @@ class Panel(NamedTuple):
     truth: pd.Series
     start: int
     lines: dict[str, NDArray]
+    band: NDArray | None
 
 
 def forecasts(panels: Sequence[Panel]) -> NotebookFigure:
     figure = new_figure(0.6 + 2.4 * len(panels))
     rows = figure.subplots(len(panels), squeeze=False)[:, 0]
-    for (title, series, start, lines), axes in zip(panels, rows, strict=True):
+    for (title, series, start, lines, band), axes in zip(panels, rows, strict=True):
         times = series.index
         end = min(len(series), start + LONGEST_PLOT)
         shown = slice(max(0, start - (end - start)), end)
@@ -77,12 +79,52 @@ def forecasts(panels: Sequence[Panel]) -> NotebookFigure:
             line = values[: end - start]
             axes.plot(times[start : start + len(line)], line, color=colour, label=_short(name))
         axes.axvline(times[start], color="grey", linestyle=":")
-        axes.set_title(_short(title.removeprefix("series: "), 80), loc="left", parse_math=False)
-        axes.spines[["top", "right"]].set_visible(False)
-        if isinstance(times, pd.DatetimeIndex):
-            axes.xaxis.set_major_formatter(
-                dates.ConciseDateFormatter(axes.xaxis.get_major_locator())
+        if band is not None:
+            low, high = band[:, : end - start]
+            colour = LINE_COLOURS[min(1, len(lines) - 1)]
+            axes.fill_between(
+                times[start : start + len(low)], low, high, color=colour, alpha=0.2, lw=0
             )
+        _finish(axes, title.removeprefix("series: "), times)
+    return _with_legend(figure)
+
+
+class Outlook(NamedTuple):
+    """`ahead` has the band's low end, the median and the high end in its columns."""
+
+    title: str
+    history: pd.Series
+    ahead: pd.DataFrame
+
+
+def outlooks(panels: Sequence[Outlook], share: float) -> NotebookFigure:
+    columns = 1 + (len(panels) > 3)
+    rows = -(-len(panels) // columns)
+    figure, colour = new_figure(0.5 + (3.2 if rows == 1 else 2.1) * rows), LINE_COLOURS[1]
+    for place, (title, history, ahead) in enumerate(panels, start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        history = history.iloc[-max(36, 5 * len(ahead)) :]
+        axes.plot(history, "k", linewidth=1, marker="." * (len(history) < 9), label="history")
+        # Starting at the last value, even one step shows as a line and a band.
+        times = history.index[-1:].append(ahead.index)
+        low, median, high = np.vstack([np.full(3, history.iloc[-1]), ahead]).T
+        axes.plot(times, median, color=colour, label="forecast")
+        axes.fill_between(
+            times, low, high, color=colour, alpha=0.2, lw=0, label=f"{share:.0%} band"
+        )
+        _finish(axes, title, times)
+    return _with_legend(figure)
+
+
+def _finish(axes: Axes, title: str, times: pd.Index) -> None:
+    axes.set_title(_short(title, 48), loc="left", size=11, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    if isinstance(times, pd.DatetimeIndex):
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(times.tz, 3, 7))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, times.tz))
+
+
+def _with_legend(figure: NotebookFigure) -> NotebookFigure:
     handles, labels = figure.axes[0].get_legend_handles_labels()
     legend = figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
     for text in legend.get_texts():

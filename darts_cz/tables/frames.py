@@ -10,6 +10,8 @@ from .model import Layout, TableError, counted, quoted
 from .spacing import transactions_hint
 from .timeline import Timeline
 
+Frames = dict[tuple[str, ...], pd.DataFrame]
+
 
 @dataclass(frozen=True)
 class Places:
@@ -39,8 +41,11 @@ class Places:
 
 def build_frames(
     values: np.ndarray, rows: pd.DataFrame, places: Places, layout: Layout, notes: list[str]
-) -> dict[tuple[str, ...], pd.DataFrame]:
-    """``rows`` has the ``series`` code and grid ``position`` of each row of ``values``."""
+) -> tuple[Frames, Frames | None]:
+    """Return a `Table`'s frames, and its held ones.
+
+    ``rows`` has the ``series`` code and grid ``position`` of each row of ``values``.
+    """
     _check_repeats(rows, places, layout)
     labels, rows = rows.index, rows.reset_index(drop=True)
     fill = layout.fill or ("zero" if layout.aggregate == "sum" else None)  # for missing rows
@@ -84,6 +89,7 @@ def build_frames(
             )
         notes.append(f"Filled {missing} ({layout.option('fill', fill)}).")
     names = layout.targets + layout.covariates
+    holds: list[tuple[np.ndarray, np.ndarray]] = []
     for name, column in zip(names, data.T, strict=True):
         blank = np.isnan(column) & history & (row >= 0)
         refused = blank if not layout.fill else blank & edge & (layout.fill == "interpolate")
@@ -106,19 +112,27 @@ def build_frames(
         # A gap at the end of a series must not lean toward the start of the next one.
         between = position.index[known.take(after, mode="clip")] == position.index[gaps]
         held = column[known[np.maximum(after - 1, 0)]]
-        column[gaps] = np.where(
-            between & layout.look_ahead, np.interp(gaps, known, column[known]), held
-        )
+        column[gaps] = np.where(between, np.interp(gaps, known, column[known]), held)
+        holds.append((gaps, held))
 
     index, columns = places.timeline.grid.index, pd.Index(names)
     if isinstance(index, pd.DatetimeIndex):  # pandas 2 finds equal dates in two units unequal
         index = index.as_unit(pd.date_range("2000-01-01", periods=1).unit)
-    return {
-        places.keys[series]: pd.DataFrame(
-            data[offset : offset + end - start + 1], index=index[start : end + 1], columns=columns
-        )
-        for series, start, end, offset in spans[["start", "end", "offset"]].itertuples()
-    }
+
+    def frames(cells: np.ndarray) -> Frames:
+        return {
+            places.keys[series]: pd.DataFrame(
+                cells[offset : offset + end - start + 1], index[start : end + 1], columns
+            )
+            for series, start, end, offset in spans[["start", "end", "offset"]].itertuples()
+        }
+
+    if not any(len(gaps) for gaps, _ in holds):
+        return frames(data), None
+    with_holds = data.copy()
+    for column, (gaps, held) in zip(with_holds.T, holds, strict=True):
+        column[gaps] = held
+    return frames(data), frames(with_holds)
 
 
 def _check_repeats(rows: pd.DataFrame, places: Places, layout: Layout) -> None:

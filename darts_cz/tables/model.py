@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from datetime import tzinfo
 from typing import Any, Literal
 
@@ -18,6 +18,7 @@ _ARGUMENTS = {
     "ignored": "ignore",
     "past_covariates": "past_covariates",
     "future_covariates": "future_covariates",
+    "static_covariates": "static_covariates",
 }
 _CHOICES = {
     "decimal": (".", ","),
@@ -39,6 +40,7 @@ class Layout:
     ids: tuple[str, ...] = ()
     past_covariates: tuple[str, ...] = ()
     future_covariates: tuple[str, ...] = ()
+    static_covariates: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     freq: str | None = None
     aggregate: Literal["sum", "mean", "last"] | None = None
@@ -48,7 +50,7 @@ class Layout:
     decimal: str | None = None
     sheet: str | None = None
     timezone: str | None = None
-    look_ahead: bool = True  # False holds the last value over a gap, as a backtest needs
+    text_covariates: tuple[str, ...] = ()
     flags: bool = False  # messages name the command line's flags, and not Python arguments
 
     def __post_init__(self) -> None:
@@ -68,6 +70,12 @@ class Layout:
             if (given := arguments.pop(argument, None)) is not None:
                 listed = [given] if isinstance(given, str | int) else given
                 arguments[name] = tuple(map(str, listed))
+        accepted = [_ARGUMENTS.get(field.name, field.name) for field in fields(cls)[:-2]]
+        if unknown := arguments.keys() - {field.name for field in fields(cls)}:
+            raise TableError(
+                f"There is no argument {quoted(*unknown)}. Those for the table are: "
+                f"{', '.join(accepted)}."
+            )
         return cls(**arguments)
 
     def option(self, name: str, value: str | bool | list[str] | None = None) -> str:
@@ -83,7 +91,7 @@ class Layout:
 
     @property
     def covariates(self) -> tuple[str, ...]:
-        return self.past_covariates + self.future_covariates
+        return self.past_covariates + self.future_covariates + self.static_covariates
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -128,12 +136,19 @@ class Table:
         The options, with what was inferred filled in.
     notes
         Lines for the user on what was inferred, ignored or filled.
+    held
+        If gaps were interpolated, the frames with the last value held over them instead.
     """
 
     frames: dict[tuple[str, ...], pd.DataFrame]
     layout: Layout
     notes: list[str]
     calendar: Calendar = Calendar()
+    held: dict[tuple[str, ...], pd.DataFrame] | None = None
+
+    def without_look_ahead(self) -> "Table":
+        """For a backtest, since an interpolated value tells of the one after it."""
+        return replace(self, frames=self.held, held=None) if self.held else self
 
     def stamps(self, index: pd.Index) -> pd.Index:
         """Turn index values, past or future, into dates as the file would show them."""

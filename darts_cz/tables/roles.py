@@ -71,6 +71,7 @@ def _match_names(layout: Layout, names: list[str]) -> Layout:
         ids=match("ids"),
         past_covariates=match("past_covariates"),
         future_covariates=match("future_covariates"),
+        static_covariates=match("static_covariates"),
         ignored=match("ignored"),
     )
     for name in layout.columns:

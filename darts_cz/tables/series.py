@@ -9,6 +9,7 @@ from pandas.api.types import infer_dtype
 
 from .across import unpivot
 from .aggregation import aggregate
+from .categories import expand_text
 from .cells import STRING, as_text, cell_text, filled_down, is_empty, matches, tidy, unique_names
 from .dates import YEAR, is_packed_date, one_frequency
 from .frames import Places, build_frames
@@ -41,6 +42,7 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
     if times is not None and not layout.in_order:
         kept = one_frequency(times, layout, notes)
         frame, times = (frame, times) if kept is None else (frame[kept], times[kept])
+    frame, layout = expand_text(frame, layout, notes)
     names = layout.targets + layout.covariates
     values = np.column_stack([read_numbers(frame[name], layout, notes) for name in names])
     series, keys = _number_series(frame, layout, notes)
@@ -49,7 +51,7 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
     rows = pd.DataFrame({"series": series, "position": grid.positions}, index=frame.index)
     if layout.aggregate:
         values, rows = aggregate(values, rows, places, layout, notes)
-    frames = build_frames(values, rows, places, layout, notes)
+    frames, held = build_frames(values, rows, places, layout, notes)
     if grid.freq:
         span = f"{places.when(rows.position.min())} to {places.when(rows.position.max())}"
         notes.append(f"Frequency: {grid.freq}, from {span} ({layout.option('freq')}).")
@@ -61,7 +63,7 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
         date_format=timeline.form,
         timezone=layout.timezone or (str(zone) if zone else None),
     )
-    return Table(frames, layout, list(dict.fromkeys(notes)), timeline.calendar)
+    return Table(frames, layout, list(dict.fromkeys(notes)), timeline.calendar, held)
 
 
 def _flattened(frame: pd.DataFrame) -> pd.DataFrame:

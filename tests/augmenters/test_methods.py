@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import pywt
 import torch
 from scipy import spatial, stats
 from support import seasonal
@@ -226,3 +227,18 @@ def test_cmixup_finds_close_partners_all_through_a_large_batch():
     y = torch.rand(700, 1, generator=torch.Generator().manual_seed(0))
     x, mixed = parse("cmixup(alpha=50, bandwidth=0.01)")(torch.eye(700), y, torch.Generator())
     assert ((x > 0.01).sum(dim=1) == 2).all() and (mixed - y).abs().max() < 0.05
+
+
+@pytest.mark.parametrize("length", [16, 37])
+def test_the_wavelet_methods_are_pywavelets_edits(length):
+    values = torch.randn(
+        2, length, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0)
+    )
+    coarse, *details = pywt.wavedec(values.numpy(), "db2", level=2, axis=1)
+    for text, kept in (
+        ("wave_mask", [0 * d for d in details]),
+        ("wave_mix", [d[::-1] for d in details]),
+    ):
+        made = torch.cat(parse(f"{text}(rate=1, p=1)")(values[:, :-4], values[:, -4:]), dim=1)
+        expected = pywt.waverec([coarse, *kept], "db2", axis=1)[:, :length]
+        np.testing.assert_allclose(made, expected, atol=1e-9)

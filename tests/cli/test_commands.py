@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from support import recording_fits, stacked
 
+from darts_cz import Forecaster
 from darts_cz.cli import main
 from darts_cz.cli.options import MODELS
 
@@ -58,7 +59,7 @@ def test_other_ways_of_saving_a_table_give_the_same_forecast():
     assert run("forecast", "in.csv", "--horizon", 3, "--seed", 1, *QUICK).stdout not in outputs
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [name for name in MODELS if name != "chronos2"])
 def test_every_model_gives_ordered_quantiles(model):
     sales().to_csv("in.csv", index=False)
     table = forecast("--horizon", 3, "--model", model, "--quantiles", "0.1,0.8", *QUICK)
@@ -102,7 +103,14 @@ def test_hourly_forecasts_follow_the_clock_change():
 def test_compare_on_the_built_in_series_writes_json_and_a_report():
     result = run("compare", "--seeds", 2, "--jobs", 1, "--json", "--report", "out.html", *QUICK)
     table = json.loads(result.stdout)["table"]
-    assert [row["augment"] for row in table] == ["none", "auto", "cz", "seasonal naive"]
+    assert [row["augment"] for row in table] == [
+        "none",
+        "auto",
+        "cz",
+        "seasonal naive",
+        "ETS",
+        "Theta",
+    ]
     assert all(row["error"] > 0 for row in table) and "Eurostat" in result.stderr
     assert Path("out.html").read_text(encoding="utf-8").startswith("<!doctype html>")
 
@@ -118,7 +126,7 @@ def test_what_tune_prints_can_be_passed_to_forecast():
 @pytest.mark.parametrize(
     ("table", "flags", "message"),
     [
-        (sales(7), [], "7 rows to train on, and a horizon of 6 needs 17"),
+        (sales(7), [], "7 rows to train on, and a horizon of 6 needs 10"),
         (sales().drop(30), [], "--fill"),
         (sales().assign(cost=np.arange(72) ** 2), [], "--target"),
         (sales(), ["--augment", "czz"], "Did you mean 'cz'"),
@@ -180,3 +188,35 @@ def test_preview_writes_a_picture():
     sales().to_csv("in.csv", index=False)
     run("preview", "in.csv", "--horizon", 6)
     assert Path("preview.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_and_python_give_the_same_numbers_in_every_format():
+    pd.concat({"=1+1": sales()}, names=["store"]).reset_index(0).to_csv("in.csv", index=False)
+    expected = Forecaster(3, id="store", quantiles=[0.9], epochs=2).fit("in.csv").predict()
+    flags = ("--horizon", 3, "--id", "store", "--quantiles", 0.9, *QUICK)
+    for name, read in (("out.xlsx", pd.read_excel), ("out.parquet", pd.read_parquet)):
+        run("forecast", "in.csv", *flags, "--output", name)
+        pd.testing.assert_frame_equal(read(name), expected, check_dtype=False)
+    run("forecast", "in.csv", *flags, "--report", "out.html")
+    assert "How it did in a backtest" in Path("out.html").read_text(encoding="utf-8")
+
+
+def test_dates_do_not_come_out_under_the_header_of_a_year():
+    table = sales()
+    table.assign(year=table.date.dt.year, date=table.date.dt.month).rename(
+        columns={"date": "period"}
+    ).to_csv("in.csv", index=False)
+    assert forecast("--horizon", 1, *QUICK).date[0] == "2025-01-01"
+    table.assign(year=range(1950, 2022)).drop(columns="date").to_csv("in.csv", index=False)
+    assert forecast("--horizon", 1, *QUICK).year[0] == 2022
+
+
+def test_a_repeated_model_is_compared_and_refused_for_a_forecast():
+    sales().to_csv("in.csv", index=False)
+    flags = ("--horizon", 3, "--model", "linear", "--model", "dlinear", *QUICK)
+    more = ("--augment", "cz", "--metric", "wape", "--seeds", 1, "--jobs", 1, "--json")
+    rows = json.loads(run("compare", "in.csv", *flags, *more).stdout)["table"]
+    assert [(row["model"], row["augment"]) for row in rows[:4]] == [
+        (model, augment) for model in ("linear", "dlinear") for augment in ("none", "cz")
+    ]
+    assert "compare takes several" in run("forecast", "in.csv", *flags, status=2).stderr

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from darts import TimeSeries
 
-from darts_cz import DLinearModel, UniformNoise
+from darts_cz import Average, DLinearModel, Simulate, UniformNoise
 
 
 class NotedNoise(UniformNoise):
@@ -20,10 +20,9 @@ class NotedNoise(UniformNoise):
 
 if __name__ == "__main__":
     series = TimeSeries.from_values(np.sin(np.arange(79, dtype=np.float32)))
+    text = NotedNoise() + Simulate() + Average()
     trainer = {"accelerator": "cpu", "devices": 2, "strategy": sys.argv[1]}
-    model = DLinearModel(
-        12, 4, augment=NotedNoise(), n_epochs=2, random_state=0, pl_trainer_kwargs=trainer
-    )
+    model = DLinearModel(12, 4, augment=text, n_epochs=2, random_state=0, pl_trainer_kwargs=trainer)
     model.fit(series, verbose=False)
     model.save("model.pt")
     several = [series, 2 * series, 3 * series]

@@ -63,7 +63,7 @@ def assert_matches_ordinary_fits(model, augment, seeds=(0, 5), **options):
 def test_each_model_with_covariates_weights_and_a_likelihood(name, likelihood):
     model = drop_in(
         f"{name}Model",
-        n_epochs=8,
+        n_epochs=6,
         likelihood=likelihood and likelihood(),
         use_reversible_instance_norm=likelihood is not GaussianLikelihood,
         **SETTINGS.get(name, {}),

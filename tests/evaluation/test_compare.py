@@ -224,7 +224,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": NaiveSeasonal()}, "Darts torch model"),
+        ({"model": NaiveSeasonal()}, "trains on no windows"),
         ({"series": SERIES.to_dataframe()}, "from_dataframe"),
         ({"series": SERIES[:18]}, "has 14 steps before the split, and training needs 16"),
         ({"series": as_series([*range(99), np.nan])}, "NaN.*2000-04-09"),
@@ -237,7 +237,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
         ({"seeds": [1, 1]}, "different"),
         ({"split": 1.5}, "split must be"),
         ({"horizon": 0}, "horizon must be"),
-        ({"scaler": "standard"}, "Darts Scaler"),
+        ({"scaler": "standard"}, "Darts transformer"),
     ],
 )
 def test_mistakes_are_named_before_any_fit(options, message):
@@ -340,7 +340,7 @@ def test_the_answer_names_the_lowest_error_first_and_then_how_sure_that_is():
             for name, fits in result.results.items()
         }
         baseline = replace(result.naive, losses=naive * steady[0])
-        return replace(result, results=results, naive=baseline).answer()
+        return replace(result, results=results, baselines={"seasonal naive": baseline}).answer()
 
     unsure = answer(none=10.0, auto=np.array([2.0, 5.0, 11.9])[:, None, None], cz=9.1)
     assert re.match(

@@ -1,8 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import signal, stats
 
-from darts_cz.evaluation.statistics import mean_error, paired_ratio
+from darts_cz.evaluation.statistics import mean_error, paired_ratio, step_down
 
 
 def simulate(rng, seeds, origins, horizon, units=1, effect=1.0, candidates=1):
@@ -26,7 +28,8 @@ def verdicts(runs, horizon, candidates=1, **options):
     rng = np.random.default_rng(0)
     for _ in range(runs):
         baseline, *others = simulate(rng, horizon=horizon, candidates=candidates, **options)
-        yield {paired_ratio(one, baseline, horizon, candidates).verdict for one in others}
+        ratios = {i: partial(paired_ratio, one, baseline, horizon) for i, one in enumerate(others)}
+        yield {ratio.verdict for ratio in step_down(ratios).values()}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +58,22 @@ def test_no_true_effect_gets_a_verdict_at_most_about_one_time_in_twenty(
 def test_a_real_effect_is_found(effect, verdict):
     found = verdicts(200, 6, seeds=10, origins=100, effect=effect)
     assert np.mean([given == {verdict} for given in found]) > 0.9
+
+
+@pytest.mark.parametrize(("seeds", "origins", "least"), [(2, 60, 0.35), (3, 100, 0.65)])
+def test_few_seeds_cost_no_more_power_than_they_must(seeds, origins, least):
+    found = verdicts(400, 6, seeds=seeds, origins=origins, effect=0.7)
+    rate = np.mean([given == {"better"} for given in found])
+    print(f"a gain of 30% is found: {rate:.1%}")
+    assert rate > least
+
+
+def test_a_clear_candidate_takes_no_share_of_the_chance_from_the_others():
+    baseline, other = simulate(np.random.default_rng(0), 5, 40, 6)
+    losses = {"clear": baseline / 9, "close": other}
+    found = step_down({key: partial(paired_ratio, own, baseline, 6) for key, own in losses.items()})
+    assert found["clear"].verdict == "better"
+    assert found["close"] == paired_ratio(other, baseline, 6, 1)
 
 
 def test_with_only_seed_noise_it_is_the_paired_t_interval():

@@ -1,0 +1,76 @@
+"""What every drop-in shares, whatever its family: the `augment` argument, and loading."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from darts.utils.serialization import add_safe_globals
+
+from darts_cz.augmenters import Augmenter, NoAugmentation, parse
+from darts_cz.augmenters.base import watch_catalogue
+from darts_cz.darts_adapter.conversion import as_drop_in, as_plain
+
+if TYPE_CHECKING:
+    from darts.models.forecasting.forecasting_model import ForecastingModel as DartsModel
+else:
+    DartsModel = object
+
+watch_catalogue(lambda augmenter_class: add_safe_globals([augmenter_class]))
+
+
+class DropIn(DartsModel):
+    chosen_augment: str | None = None
+    _augmenter: Augmenter | None = None
+
+    def __init_subclass__(cls, family: bool = False, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not family:
+            if cls.__init__ is DropIn.__init__:
+                cls.__init__ = _init_with_signature(cls)  # type: ignore[method-assign]
+            add_safe_globals([cls])
+
+    def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
+        # Checked before Darts' __init__ too, which may delete old checkpoints.
+        self._check(parse(augment))
+        super().__init__(*args, **kwargs)
+        self.augment = augment
+
+    @property
+    def augment(self) -> Augmenter | None:
+        """The augmenter that was asked for, or `None`. It can be set, to text too."""
+        return self._augmenter
+
+    @augment.setter
+    def augment(self, augment: Augmenter | str | None) -> None:
+        self._check(augmenter := parse(augment))
+        self._augmenter = None if isinstance(augmenter, NoAugmentation) else augmenter
+        if "augment" in self.model_params:
+            self.model_params["augment"] = augment  # So that Darts' copies have it too.
+
+    @classmethod
+    def load(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load as Darts does. A model saved by plain Darts becomes a drop-in, with no augmenter."""
+        return as_drop_in(super().load(*args, **kwargs), cls, DropIn)
+
+    def to_darts(self) -> Any:
+        """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
+        return as_plain(self, DropIn)
+
+    def _check(self, augmenter: Augmenter) -> None:
+        """Raise a `ValueError` if this model cannot take the augmenter."""
+        raise NotImplementedError
+
+
+def _init_with_signature(cls: Any) -> Callable[..., None]:
+    """Darts records a model's settings from this signature: the parent's, plus `augment`."""
+
+    def __init__(self: DropIn, *args: Any, **kwargs: Any) -> None:
+        DropIn.__init__(self, *args, **kwargs)
+
+    parent_init = super(DropIn, cls).__init__
+    signature = inspect.signature(parent_init)
+    augment = inspect.signature(DropIn.__init__).parameters["augment"]
+    parameters = sorted([*signature.parameters.values(), augment], key=lambda p: p.kind)
+    __init__.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    __init__.__doc__ = parent_init.__doc__
+    return __init__

@@ -1,0 +1,1 @@
+"""`Forecaster`: from a table to a forecast, through an ensemble that suits the data."""

@@ -1,0 +1,138 @@
+"""Cleans, scales and pads the series for a preset's models."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from darts import TimeSeries
+from numpy.typing import NDArray
+
+from darts_cz.darts_adapter.histories import calendar_periods
+from darts_cz.evaluation.data import Data
+from darts_cz.evaluation.scaling import MinMax, Scaling
+from darts_cz.forecasting.presets import Preset
+from darts_cz.simulation.scales import filled, outliers
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Series without their outliers, and scaled as those that the models were trained on.
+
+    Attributes
+    ----------
+    statics
+        The low and the span of the static covariates.
+    cleaned
+        The names of the series that had outliers.
+    """
+
+    preset: Preset
+    clean: Data
+    scaling: Scaling
+    statics: NDArray | None
+    cleaned: list[str]
+
+    @classmethod
+    def of(
+        cls, preset: Preset, data: Data, known: list[int], trained: "Prepared | None"
+    ) -> "Prepared":
+        """`known` is how many steps of each series may be read to scale it, or to find outliers."""
+        series = [_without_outliers(data, i, n, preset.season) for i, n in enumerate(known)]
+        cleaned = [n for n, a, b in zip(data.names, series, data.series, strict=True) if a is not b]
+        clean = replace(data, series=series)
+        basis = clean if known == list(map(len, series)) else clean.head(known)
+        if trained is not None:
+            basis = _as_trained(basis, trained)
+        scaling = Scaling.fit(basis, True, False, np.float32)
+        if preset.is_normed:
+            scaling.scalers["series"] = _typical_changes(
+                basis, scaling.scalers["series"], preset.season
+            )
+        statics = None if trained is None else trained.statics
+        if trained is None and series[0].static_covariates is not None:
+            table = np.vstack([one.static_covariates_values() for one in series])
+            statics = np.array([table.min(axis=0), np.ptp(table, axis=0)])
+            statics[1, statics[1] == 0] = np.inf
+        return cls(preset, clean, scaling, statics, cleaned)
+
+    @cached_property
+    def scaled(self) -> Data:
+        scaled = self.scaling.apply(self.clean)
+        if self.statics is None:
+            return scaled
+        low, span = self.statics
+        own = (
+            one.with_static_covariates((one.static_covariates - low) / span)
+            for one in scaled.series
+        )
+        return replace(scaled, series=list(own))
+
+    @cached_property
+    def for_forecasts(self) -> Data:
+        """Each series padded by the longest input."""
+        return self.padded([max(self.preset.lengths)] * len(self.clean.series))
+
+    def padded(self, before: list[int], after: int = 0) -> Data:
+        """Repeat each series' first season before it, and add `after` steps that have no weight."""
+        season, scaled = self.preset.season, self.scaled
+        groups: dict[str, Any] = {name: [] for name in scaled.groups}
+        weights = []
+        for index, (series, count) in enumerate(zip(scaled.series, before, strict=True)):
+            for argument, group in scaled.groups.items():
+                values = group[index].values(copy=False)
+                steps = np.arange(-count, max(len(values), len(series) + after))
+                places = np.where(steps < 0, steps % season, steps).clip(max=len(values) - 1)
+                statics = series.static_covariates if argument == "series" else None
+                groups[argument].append(_numbered(values[places], group[index], statics))
+            if after:
+                weights.append(
+                    _numbered((np.arange(-count, len(series) + after) < len(series))[:, None])
+                )
+        return Data(scaled.names, **groups, sample_weight=weights or None)
+
+
+def _numbered(
+    values: NDArray, like: TimeSeries | None = None, statics: pd.DataFrame | None = None
+) -> TimeSeries:
+    times, names = pd.RangeIndex(len(values)), None if like is None else like.components
+    own = values.astype(np.float32)
+    return TimeSeries(times, own, components=names, static_covariates=statics, copy=False)
+
+
+def _without_outliers(data: Data, index: int, known: int, season: int) -> TimeSeries:
+    series = data.series[index]
+    values = series.values(copy=False)
+    given = [group[index].values(copy=False)[:known] for group in data.covariates.values()]
+    covariates = np.hstack([np.empty((known, 0)), *(own for own in given if len(own) == known)])
+    periods = (season, *calendar_periods(series))
+    for channel in range(series.width):
+        if (wrong := outliers(values[:known, channel], periods, covariates)).any():
+            values = values.copy()
+            values[:known, channel] = filled(
+                np.where(wrong, np.nan, values[:known, channel]), season
+            )
+            series = series.with_values(values)
+    return series
+
+
+def _as_trained(data: Data, trained: Prepared) -> Data:
+    """Put each series that was trained on in place of its newer self, so that it keeps its scale."""
+    old, given = {name: place for place, name in enumerate(trained.clean.names)}, set(data.names)
+    sources = [(trained.clean, old[n]) if n in old else (data, i) for i, n in enumerate(data.names)]
+    # The others follow, since a constant covariate takes its range from them.
+    sources += [(trained.clean, place) for name, place in old.items() if name not in given]
+    groups: Any = {name: [getattr(own, name)[i] for own, i in sources] for name in data.groups}
+    return Data([own.names[i] for own, i in sources], **groups)
+
+
+def _typical_changes(data: Data, ranges: MinMax, season: int) -> MinMax:
+    """With the change over a season as the unit, a network's loss is each series' MASE."""
+    made = ranges.ranges.copy()
+    for own, series in zip(made, data.series, strict=True):
+        values = series.values(copy=False)
+        if (lag := season if len(values) > 1.5 * season else 1) < len(values):
+            change = np.abs(values[lag:] - values[:-lag]).mean(axis=0)
+            own[1] = np.maximum(change, own[1] / 100)
+    return MinMax(made)

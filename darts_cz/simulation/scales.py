@@ -1,0 +1,92 @@
+"""The scales on which a series is modelled, and cleaning it first."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+# A value this many times the bulk's spread beyond the bulk is a mistake, or a one-off.
+OUTLYING = 2.0
+MOST_OUTLIERS, FEWEST_TO_JUDGE = 0.02, 12
+LOOSE_PERIOD = 30  # A peak of a longer period, such as Christmas week, may be a step off.
+
+
+class Scale(NamedTuple):
+    """The values as they are modelled, and the way back for any array."""
+
+    values: NDArray
+    back: Callable[[NDArray], NDArray]
+
+
+def plausible_range(values: NDArray) -> tuple[NDArray, NDArray]:
+    """The bounds, along the first axis, beyond which a few values count as outliers."""
+    ordered, known = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0, keepdims=True)
+    skipped = np.minimum(np.ceil(MOST_OUTLIERS * known).astype(int), (known - 1) // 4).clip(0)
+    low, high = (np.take_along_axis(ordered, i, 0)[0] for i in (skipped, known - 1 - skipped))
+    # Where nearly all values are equal, as in sparse counts, the few others are the signal.
+    margin = np.where(high > low, OUTLYING * (high - low), np.inf)
+    return low - margin, high + margin
+
+
+def outliers(values: NDArray, periods: Sequence[float], covariates: NDArray) -> NDArray:
+    """Mark the lone values far beyond the rest, which no season or rare covariate explains."""
+    if len(values) < FEWEST_TO_JUDGE:
+        return np.zeros(len(values), dtype=bool)
+    low, high = plausible_range(values)
+    far = (values < low) | (values > high)
+    if not far.any():
+        return far
+    steps = np.flatnonzero(far)
+    apart = np.abs(steps[:, None] - steps)
+    repeats = apart == 1  # Two in a row may be a new level.
+    for period in (period for period in periods if period > 2):
+        repeats |= (apart > 0) & (np.abs(apart - period) <= (period > LOOSE_PERIOD) * 1.5)
+    usual = np.quantile(covariates, [MOST_OUTLIERS, 1 - MOST_OUTLIERS], axis=0, method="nearest")
+    rare = (covariates[steps] < usual[0]) | (covariates[steps] > usual[1])
+    far[steps[repeats.any(axis=1) | rare.any(axis=1)]] = False
+    return far
+
+
+def filled(values: NDArray, season: int = 1) -> NDArray:
+    """Interpolate the NaN, about the mean of their step of the season."""
+    known, steps = ~np.isnan(values), np.arange(len(values))
+    pattern, phase = np.zeros(len(values)), steps % season
+    if season > 1:
+        rest = values - np.polyval(np.polyfit(steps[known], values[known], 2), steps)
+        counts = np.bincount(phase[known], minlength=season)
+        pattern = (np.bincount(phase[known], rest[known], season) / counts.clip(1))[phase]
+    between = np.interp(steps, steps[known], (values - pattern)[known]) + pattern
+    return np.where(known, values, between)
+
+
+def plain(values: NDArray) -> Scale:
+    return Scale(values, lambda modelled: modelled)
+
+
+def logarithmic(values: NDArray, offset: float) -> Scale:
+    """For values from 0 to 1 whose true zero, which scaling has hidden, lies `offset` below."""
+    logs = np.log(values + offset)
+    size = np.exp(logs.mean())  # With it, errors on both scales can be compared.
+    return Scale(size * logs, lambda modelled: np.exp((modelled / size).clip(max=20)) - offset)
+
+
+class Ranks:
+    """Normal scores, which map back to the values seen: so counts stay counts, and zeros zeros."""
+
+    def __init__(self, values: NDArray) -> None:
+        self.ordered = np.sort(values)
+        places = (self.ordered.searchsorted(values, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        self.low, self.high = (ndtri((place + 0.5) / (len(values) + 1)) for place in places)
+
+    def scale(self, rng: Generator, mean: NDArray | float = 0.0, spread: float = 1.0) -> Scale:
+        """Tied values share a stretch of scores. Each draws one, given its mean and spread."""
+        low, high = (ndtr((end - mean) / spread) for end in (self.low, self.high))
+        drawn = mean + spread * ndtri(rng.uniform(low, high))
+        return Scale(drawn.clip(self.low, self.high), self.back)
+
+    def back(self, scores: NDArray) -> NDArray:
+        places = ndtr(np.nan_to_num(scores)) * (len(self.ordered) + 1) - 0.5
+        return self.ordered[places.astype(int).clip(0, len(self.ordered) - 1)]

@@ -1,0 +1,123 @@
+"""Finds a series' seasons, and which waves and covariates explain it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, linalg, signal
+from sklearn.linear_model import orthogonal_mp
+
+from darts_cz.simulation.forms import INTEGRATED
+from darts_cz.simulation.model import SMALLEST_SHOCK, Model
+
+# A longer season is a sum of waves, since each of its steps cannot have a level of its own.
+LONGEST_FREE_SEASON = 60
+USUAL_PERIODS = (4, 7, 12, 24)
+MOST_HARMONICS, MOST_REGRESSORS, MOST_CANDIDATES = 64, 96, 600
+
+
+def seasonal_model(values: NDArray, periods: Sequence[float], steps: int) -> Model:
+    """Fit a plain model with each season that the dates or the values suggest. Return the best."""
+    nothing, longest = np.empty((0, steps)), min(LONGEST_FREE_SEASON, len(values) // 2)
+    plain = Model.fit(INTEGRATED, values, nothing)
+    suggested = [int(period) for period in periods if period == int(period)]
+    usual = [period for period in USUAL_PERIODS if not periods]
+    gains = {period: _season_gain(values, period) for period in range(2, longest + 1)}
+    found = sorted(gains, key=lambda period: -gains[period])[:2] + _echo(plain.shocks, longest)
+    likely = [period for period in usual + found if gains.get(period, -np.inf) > -period]
+    best, lowest = plain, _criterion(plain)
+    for period in dict.fromkeys(period for period in suggested + likely if period <= longest):
+        with suppress(ValueError):
+            model = Model.fit(INTEGRATED._replace(season=period), values, nothing)
+            # A period that was searched for must do better than one that was expected.
+            criterion = _criterion(model) + (0 if period in suggested + usual else 8)
+            if criterion < lowest:
+                best, lowest = model, criterion
+    return best
+
+
+def chosen_regressors(
+    model: Model, periods: Sequence[float], covariates: NDArray, lags: int
+) -> NDArray:
+    """The `(count, steps)` waves and covariates' terms that explain what the model leaves."""
+    steps, known = model.regressors.shape[1], len(model.values)
+    season = model.form.season
+    periods = periods or [7 * season] * (season > 12)  # With no dates, it may be a day.
+    long = [p for p in periods if p != model.form.season and 2 < p <= known / 1.5]
+    if (peak := _peak(model.shocks)) and all(abs(known / peak - known / p) > 1 for p in long):
+        long.append(peak)
+    terms = [_waves(period, steps) for period in long] + [_terms(covariates, lags, steps)]
+    candidates, fit = np.vstack(terms), model.best
+    if not len(candidates) or np.abs(fit.residuals).max() < 100 * SMALLEST_SHOCK:
+        return candidates[:0]
+    whitened = signal.lfilter(fit.ar, fit.ma, candidates[:, :known])
+    rest = whitened - linalg.cho_solve((fit.root, True), fit.design @ whitened.T).T @ fit.design
+    # What the season explains already, such as a calendar encoder, has nothing to add.
+    sizes = linalg.norm(rest, axis=1)
+    useful = sizes > 1e-4 * linalg.norm(whitened, axis=1)
+    most = min(MOST_REGRESSORS, useful.sum(), fit.freedom // 4)
+    if most < 1:
+        return candidates[:0]
+    rest, target = rest[useful] / sizes[useful, None], fit.residuals / linalg.norm(fit.residuals)
+    path = orthogonal_mp(rest.T, target, n_nonzero_coefs=most, return_path=True)
+    path = np.column_stack([np.zeros(len(rest)), path.reshape(len(rest), -1)])
+    left = np.square(target[:, None] - rest.T @ path).sum(axis=0).clip(1e-12)
+    # Each term must beat the best of this many that are mere noise.
+    price = 3 + 2 * np.log(len(rest))
+    criterion = fit.freedom * np.log(left) + price * np.arange(len(left))
+    return candidates[useful][path[:, criterion.argmin()] != 0]
+
+
+def _criterion(model: Model) -> float:
+    """Akaike's final prediction error, which lets two years show their season."""
+    steps, spent = len(model.values), len(model.best.design) + len(model.parameters)
+    size = np.square(model.best.residuals).mean() + SMALLEST_SHOCK**2
+    return steps * np.log(size * (steps + spent) / max(1, steps - spent))
+
+
+def _season_gain(values: NDArray, period: int) -> float:
+    """How much a mean for each step of the period explains the changes, less its price."""
+    changes = np.diff(values)
+    phase = np.arange(len(changes)) % period
+    means = np.bincount(phase, changes) / np.bincount(phase)
+    before, after = changes.var() + 1e-18, np.var(changes - means[phase]) + 1e-18
+    return (len(changes) - period) * np.log(before / after) - 2.5 * (period - 1)
+
+
+def _echo(shocks: NDArray, longest: int) -> list[int]:
+    """The lag at which the shocks repeat most, which finds a season whose shape drifts."""
+    products = [shocks[lag:] @ shocks[:-lag] for lag in range(2, longest + 1)]
+    return [2 + int(np.argmax(products))] if products else []
+
+
+def _peak(shocks: NDArray) -> float | None:
+    """The period of a wave that stands far out of the shocks' spectrum, and repeats thrice."""
+    length = 16 * len(shocks)
+    power = np.abs(fft.rfft(shocks - shocks.mean(), length)) ** 2
+    if len(power) <= 50:
+        return None
+    peak = 48 + int(power[48:-1].argmax())
+    return length / peak if power[peak] > (np.log(len(shocks)) + 5) * power.mean() else None
+
+
+def _waves(period: float, steps: int) -> NDArray:
+    harmonics = np.arange(1, min(MOST_HARMONICS, int(period / 2)) + 1)
+    angles = 2 * np.pi / period * harmonics[:, None] * np.arange(steps)
+    return np.vstack([np.cos(angles), np.sin(angles)])
+
+
+def _terms(covariates: NDArray, lags: int, steps: int) -> NDArray:
+    """Each covariate at each lag, and bent in a few ways at the first lags."""
+    varying = covariates[:, np.ptp(covariates, axis=0) > 0].T
+    if not len(varying):
+        return np.empty((0, steps))
+    lags = min(lags, MOST_CANDIDATES // len(varying))
+    padded = np.pad(varying, ((0, 0), (lags, steps - varying.shape[1])), mode="edge")
+    lagged = [padded[:, lags - lag :][:, :steps] for lag in range(lags + 1)]
+    smooth = [len(np.unique(one)) > 2 for one in varying]
+    bends = (
+        np.quantile(varying[smooth], [0.25, 0.5, 0.75], axis=1)[..., None] if any(smooth) else []
+    )
+    bent = [np.maximum(lagged[0][smooth] - bend, 0) for bend in bends]
+    return np.vstack([*lagged, *bent, np.square(lagged[0][smooth])])

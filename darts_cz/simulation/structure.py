@@ -1,0 +1,70 @@
+"""What one channel shows before any model is chosen: its outliers, season and regressors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from darts_cz.simulation.model import Model
+from darts_cz.simulation.scales import filled, outliers
+from darts_cz.simulation.seasons import chosen_regressors, seasonal_model
+
+FEWEST_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Structure:
+    """A plain model of `(target - low) / span`, where those leave outliers out.
+
+    Attributes
+    ----------
+    known
+        Which values are real, and not filled in for an outlier or a value with no weight.
+    """
+
+    model: Model
+    known: NDArray
+    low: float
+    span: float
+
+    @classmethod
+    def of(
+        cls, target: NDArray, covariates: NDArray, periods: Sequence[float], lags: int, ahead: int
+    ) -> "Structure":
+        """Raises a `ValueError` where the values are too few or constant.
+
+        Parameters
+        ----------
+        lags
+            How far back a covariate's effect is sought.
+        ahead
+            How many steps beyond the values the regressors must reach.
+        """
+        known = ~(np.isnan(target) | outliers(target, periods, covariates))
+        if known.sum() < FEWEST_VALUES or not (span := float(np.ptp(target[known]))):
+            raise ValueError("The values are too few, or constant.")
+        low = float(target[known].min())
+        gappy = np.where(known, (target - low) / span, np.nan)
+        model = seasonal_model(filled(gappy), periods, len(target) + ahead)
+        form, values = model.form, filled(gappy, model.form.season)
+        model = model if known.all() else Model.fit(form, values, model.regressors)
+        for _ in range(2):  # The first regressors may have hidden the dynamics, or a weaker term.
+            if not len(more := chosen_regressors(model, periods, covariates, lags)):
+                break
+            model = Model.fit(form, values, np.vstack([model.regressors, more]))
+        return cls(model, known, low, span)
+
+    @property
+    def values(self) -> NDArray:
+        return self.model.values
+
+    @property
+    def season(self) -> int:
+        return self.model.form.season
+
+    @property
+    def effects(self) -> NDArray:
+        """What the regressors add to each value."""
+        regressors = self.model.regressors[:, : len(self.values)]
+        return self.model.best.coefficients[: len(regressors)] @ regressors

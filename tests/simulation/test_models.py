@@ -1,0 +1,96 @@
+"""The simulator's own models, against statsmodels and against processes that are known."""
+
+import numpy as np
+import pytest
+from scipy import signal
+from statsmodels.tsa.arima.model import ARIMA
+
+from darts_cz.simulation import forms
+from darts_cz.simulation.history import History
+from darts_cz.simulation.model import Model
+from darts_cz.simulation.pool import Shape, simulated_pool
+from darts_cz.simulation.scales import outliers
+from darts_cz.simulation.structure import Structure
+
+
+def noise(count, seed=0):
+    return np.random.default_rng(seed).normal(size=count)
+
+
+def pool_of(values, covariates=None, periods=(), shape=Shape(36, 24, 12)):  # noqa: B008
+    target = np.reshape(values, (len(values), -1))
+    given = np.empty((len(values), 0)) if covariates is None else covariates[:, None]
+    return simulated_pool([History(target, given, periods)], shape, False)
+
+
+def test_an_arima_fit_and_its_forecast_are_statsmodels():
+    values = signal.lfilter([1, 0.4], [1, -0.5], noise(400)).cumsum()
+    ours = Model.fit(forms.INTEGRATED, values, np.empty((0, 410)))
+    theirs = ARIMA(values, order=(1, 1, 1)).fit()
+    np.testing.assert_allclose([ours.best.ar[2], ours.best.ma[1]], theirs.params[:2], atol=0.04)
+    path = ours.path(10, np.random.default_rng(0), doubt=0)
+    np.testing.assert_allclose(path.values[400:], theirs.forecast(10), atol=0.1)
+
+
+@pytest.mark.parametrize(("period", "dates"), [(12, (12,)), (12, ()), (5, (7, 365.25)), (17, ())])
+def test_the_season_is_found_from_the_values_whatever_the_dates_say(period, dates):
+    values = noise(period, 1)[np.arange(150) % period] + 0.2 * noise(150) + np.arange(150) / 50
+    assert Structure.of(values, np.empty((150, 0)), dates, 24, 0).season == period
+
+
+def test_noise_gets_no_season():
+    found = [Structure.of(noise(90, s).cumsum(), np.empty((90, 0)), (), 24, 0) for s in range(20)]
+    assert sum(own.season > 1 or len(own.model.regressors) > 0 for own in found) <= 3
+
+
+def test_windows_have_the_spread_and_memory_of_the_process():
+    windows = pool_of(signal.lfilter([0.1], [1, -0.7], noise(600))).target[..., 0]
+    shocks = windows[:, 1:] - 0.7 * windows[:, :-1]
+    assert shocks.std() == pytest.approx(0.1, rel=0.2)
+    changes = np.diff(windows)
+    memory = np.corrcoef(changes[:, 1:].ravel(), changes[:, :-1].ravel())[0, 1]
+    assert memory == pytest.approx(-0.15, abs=0.06)
+
+
+def test_both_of_two_seasons_are_simulated():
+    hours = np.arange(24 * 35)
+    values = np.sin(2 * np.pi * hours / 24) + np.sin(2 * np.pi * hours / 168) + 0.1 * noise(840)
+    windows = pool_of(values, periods=(24, 168, 8766), shape=Shape(336, 312, 24)).target[..., 0]
+    amplitudes = np.abs(np.fft.rfft(windows)).mean(axis=0) / 168
+    np.testing.assert_allclose(amplitudes[[2, 14]], 1, atol=0.15)
+
+
+def test_components_stay_correlated():
+    shared = noise(200)
+    windows = pool_of(np.column_stack([shared, -shared + 0.3 * noise(200, 1)]).cumsum(0)).target
+    assert np.corrcoef(np.diff(windows, axis=1).reshape(-1, 2).T)[0, 1] < -0.85
+
+
+def test_a_chaotic_map_is_a_misfit_and_a_noisy_wave_is_not():
+    chaos = [0.3]
+    for _ in range(200):
+        chaos.append(3.9 * chaos[-1] * (1 - chaos[-1]))
+    assert pool_of(chaos, shape=Shape(26, 24, 2)).misfit < 0.6
+    assert pool_of(np.sin(np.arange(200) * np.pi / 6) + 0.5 * noise(200)).misfit > 0.9
+
+
+@pytest.mark.parametrize(
+    "values",
+    [1.3 ** np.arange(40), np.arange(60.0), np.r_[np.zeros(50), 1], np.arange(11) % 2, np.ones(40)],
+    ids=["explosive", "line", "one spike", "tiny", "constant"],
+)
+def test_no_window_is_wild(values):
+    windows = pool_of((values - values.min()) / (np.ptp(values) or 1)).target
+    assert (np.abs(windows - 0.5) <= 4.5).all()
+
+
+def test_only_a_lone_unexplained_spike_is_an_outlier():
+    def found(steps, periods=(), flagged=()):
+        values, flag = noise(156), np.isin(np.arange(156), flagged)[:, None] * 1.0
+        values[steps] = 100
+        return list(np.flatnonzero(outliers(values, periods, flag)))
+
+    assert found([40]) == [40]
+    assert (
+        found([40, 92, 145], periods=(52.18,)) == found([154, 155]) == found([9], flagged=[9]) == []
+    )
