@@ -82,8 +82,8 @@ def _copies(
     history = history_of(target, covariates, ranges, None)
     names = tuple(column for one in covariates for column in one.components)
     check_exempt(augmenter, names)
-    parts = [torch.from_numpy(part).expand(copies.count, -1, -1) for part in history[:2]]
-    steps, origins = len(target), torch.zeros(copies.count, 2, dtype=torch.long)
+    parts = [torch.from_numpy(part).expand(copies.number, -1, -1) for part in history[:2]]
+    steps, origins = len(target), torch.zeros(copies.number, 2, dtype=torch.long)
     real = Window(parts[0], steps, steps, 0, parts[1] if names else None, names, origins=origins)
     data = TrainingData(1, lambda: real, series=[history], network=False, copies=copies)
     moved, _ = augmenter.fitted(data).apply(real, torch.Generator().manual_seed(copies.seed))

@@ -32,6 +32,7 @@ class Input(NamedTuple):
 INPUTS = {
     "short": Input((1, 100, 1), (24, 12, 32), MODELS),
     "panel": Input((10_000, 36, 1), (24, 12, 256), ["BlockRNN", "DLinear"]),
+    "channels": Input((1, 247, 40), (96, 24, 32), ["TSMixer", "DLinear"]),
     "wide": Input((1, 247, 321), (96, 24, 32), ["BlockRNN", "TCN", "TSMixer", "TiDE", "DLinear"]),
     "horizon": Input((1, 1615, 1), (768, 720, 32), ["TCN", "TiDE", "NHiTS", "DLinear"]),
     "batch": Input((1, 8311, 1), (96, 24, 4096), ["TCN", "NHiTS", "DLinear"]),

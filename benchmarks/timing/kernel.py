@@ -12,7 +12,7 @@ from scipy.stats import gmean
 from darts_cz.functional import scale_down
 from timing.clock import fastest
 
-SHAPES = {32: (18, 143, 3024), 128: (192,), 256: (36, 3024), 1024: (72, 672)}
+SHAPES, ROWS, COLUMNS = 24, (16, 1024), (16, 3000)
 
 
 def thin_svd(library: Any, z: Any, lam: float, rho: float) -> Any:
@@ -21,17 +21,17 @@ def thin_svd(library: Any, z: Any, lam: float, rho: float) -> Any:
 
 
 def kernel(_: Namespace) -> pd.DataFrame:
-    """How many times as fast as the faster of NumPy's and torch's thin SVD."""
+    """How many times as fast as the faster of NumPy's and torch's thin SVD, on random shapes."""
     gains = {}
-    for rows, widths in SHAPES.items():
-        for columns in widths:
-            z = torch.randn(rows, columns, generator=torch.Generator().manual_seed(0)).cumsum(1)
-            runs = {
-                "ours": partial(scale_down, z, 0.5, 0.9),
-                "numpy": partial(thin_svd, np, z.numpy(), 0.5, 0.9),
-                "torch": partial(thin_svd, torch, z, 0.5, 0.9),
-            }
-            # Enough calls to outlast the threads that the library before has left spinning.
-            seconds = fastest(runs, rounds=3, calls=max(2, 5_000_000 // z.numel()))
-            gains[f"{rows} x {columns}"] = min(seconds["numpy"], seconds["torch"]) / seconds["ours"]
+    bounds = np.log([ROWS, COLUMNS]).T
+    for rows, columns in np.exp(np.random.default_rng(0).uniform(*bounds, (SHAPES, 2))).astype(int):
+        z = torch.randn(rows, columns, generator=torch.Generator().manual_seed(0)).cumsum(1)
+        runs = {
+            "ours": partial(scale_down, z, 0.5, 0.9),
+            "numpy": partial(thin_svd, np, z.numpy(), 0.5, 0.9),
+            "torch": partial(thin_svd, torch, z, 0.5, 0.9),
+        }
+        # Enough calls to outlast the threads that the library before has left spinning.
+        seconds = fastest(runs, rounds=3, calls=max(2, 2_000_000 // z.numel()))
+        gains[f"{rows} x {columns}"] = min(seconds["numpy"], seconds["torch"]) / seconds["ours"]
     return pd.Series(gains | {"geometric mean": gmean(list(gains.values()))}).to_frame("speed-up")

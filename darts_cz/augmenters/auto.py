@@ -1,4 +1,4 @@
-"""`auto`: simulated windows, jitter and averaged weights, as far as the training data needs them."""
+"""`auto`: simulated windows, jitter and averaged weights, as far as the data needs them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -87,7 +87,7 @@ class Auto(Augmenter):
 
 
 def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:
-    """What a model applies to this data. Wherever `auto` stands, its average is of the whole fit."""
+    """What a model applies to this data. Wherever `auto` stands, the whole fit is averaged."""
     parts, chosen = list(augmenter.walk()), augmenter.fitted(data)
     averages = data.network and any(isinstance(p, Auto) and p.strength and p.p for p in parts)
     return (

@@ -14,7 +14,7 @@ ASSUMED_WINDOWS = 500
 
 
 class Copies(NamedTuple):
-    count: int
+    number: int
     seed: int
 
 

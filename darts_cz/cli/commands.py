@@ -159,7 +159,7 @@ def _start(
     settings = {name: flags[name] for name in (*SETTINGS, "augment") if flags.get(name)}
     if settings.get("model") == options.ENSEMBLE:
         del settings["model"]
-    return Forecaster(**{"horizon": BUILT_IN_HORIZON} | settings), table
+    return Forecaster(settings.pop("horizon", BUILT_IN_HORIZON), **settings), table
 
 
 def _backtest_arguments(flags: dict[str, Any]) -> dict[str, Any]:

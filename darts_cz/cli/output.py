@@ -58,7 +58,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     # The json module would write NaN and infinity as invalid JSON.
     finite = table.notna() & ~table.isin([math.inf, -math.inf])
     return [
-        dict(zip(table, row, strict=True))
+        dict(zip(table.columns, row, strict=True))
         for row in table.astype(object).where(finite, None).values
     ]
 

@@ -19,7 +19,7 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """A model's spec, the arguments of its `fit`, and whether it ends on its best validated weights."""
+    """A model's spec, the arguments of its `fit`, and whether it ends on its best weights."""
 
     spec: Any
     arguments: dict[str, Any]

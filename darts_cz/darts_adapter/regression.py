@@ -24,7 +24,7 @@ class RegressionMixin(DropIn, family=True):
 
     def _create_lagged_data(self, **arguments: Any) -> tuple[Any, Any, Any]:
         real = features, labels, weights = super()._create_lagged_data(**arguments)
-        if not vars(self).pop("_trains_next", False):
+        if not self.__dict__.pop("_trains_next", False):
             return real
         self.chosen_augment = "none"
         if self.augment is None:
@@ -43,7 +43,7 @@ class RegressionMixin(DropIn, family=True):
 
     def _fit_model(self, *args: Any, **kwargs: Any) -> None:
         # Darts makes the training matrix first, and any validation matrix with the same method.
-        vars(self)["_trains_next"] = True
+        self._trains_next = True
         super()._fit_model(*args, **kwargs)
 
 

@@ -70,7 +70,7 @@ def compare(
     stride
         The steps between forecast origins.
     metric
-        A Darts metric, `"mase"` or `"wape"`. By default RMSE, or with a likelihood the pinball loss.
+        A Darts metric, `"mase"` or `"wape"`. By default RMSE, or a likelihood's pinball loss.
     scaler
         `True` for min-max scaling, `False` for none, or a Darts transformer or `Pipeline`.
     dtype
@@ -125,7 +125,9 @@ def compare(
         own = (getattr(one, "augment", None) or DEFAULT_CANDIDATES) if augment is None else augment
         if not spec.takes_augment and (beside or augment is None):
             own = []
-        entries.append(Entry(backtest, read_candidates(own, spec), spec.takes_augment))
+        entries.append(
+            Entry(backtest, [NoAugmentation(), *read_candidates(own, spec)], spec.takes_augment)
+        )
     return run_entries(entries, seeds, bool(beside), Runner(0, n_jobs, cache, verbose))
 
 
@@ -140,7 +142,7 @@ class Entry(NamedTuple):
 def run_entries(
     entries: list[Entry], seeds: int | Iterable[int], named: bool, runner: Runner
 ) -> Comparison:
-    """Fit each model without augmentation and with each candidate. `named` rows say the model."""
+    """Fit each model with each of its candidates. `named` rows say the model."""
     with runner:
         first, numbers = entries[0].backtest, seed_list(seeds)
         naive = first.score_naive()  # First, so that a metric that fails costs no fit.
@@ -148,8 +150,8 @@ def run_entries(
         for backtest, candidates, is_random in entries:
             names[name := backtest.model_name] += 1
             name += f" {names[name]}" * (names[name] > 1)
-            for one in [NoAugmentation(), *candidates]:
-                label = name + f" with {one}" * (one in candidates) if named else str(one)
+            for one in candidates:
+                label = name + f" with {one}" * (str(one) != "none") if named else str(one)
                 rows[label] = Row(name, str(one))
                 for seed in numbers if is_random else numbers[:1]:
                     fits[label, seed] = Fit(backtest, one, seed)

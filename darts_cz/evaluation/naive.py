@@ -45,7 +45,7 @@ def _strongest_lag(values: list[NDArray], longest: int) -> int:
 
 
 class SeasonalNaive:
-    """Repeats the last season. With `spread`, it adds quantiles of its errors in the steps `seen`."""
+    """Repeats the last season. With `spread`, it adds quantiles of its errors so far."""
 
     def __init__(
         self, values: NDArray, seen: int, horizon: int, season: int, shift: int, spread: bool

@@ -70,7 +70,7 @@ class Partition:
     def of(
         cls, needs: Needs, data: Data, split: Split, validation: Any, stride: int, own: Needs
     ) -> "Partition":
-        """`needs` are those of all the models that are compared, and `own` the one's that trains."""
+        """`needs` are those of all the compared models, and `own` those of the one that trains."""
         _, chunk, shift, horizon, needed = needs
         window, held_out = own.window, own.chunk + shift
         cuts, weighted = data.lengths_before(split), data.weighted_series()

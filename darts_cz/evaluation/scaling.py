@@ -79,7 +79,7 @@ class Scaling:
         dtype: DTypeLike,
         categorical: Collection[str] = (),
     ) -> "Scaling":
-        """A `Scaler` takes the covariates too. Beside other transformers, they are min-max scaled."""
+        """A `Scaler` takes the covariates too. Under other transformers, they get min-max."""
         if scaler is None or scaler is False:
             return cls({}, np.dtype(dtype), "The data is not scaled.")
         if not (scaler is True or isinstance(scaler, BaseDataTransformer | Pipeline)):

@@ -62,7 +62,7 @@ def with_calendar(
         pd.DatetimeIndex(table.stamps(index)).tz_localize(None)
         for index in (times, times + data.series[0].freq)
     )
-    columns = {}
+    columns: dict[str, Any] = {}
     if country:
         years = range(starts[0].year - 1, ends[-1].year + 1)
         days = pd.DatetimeIndex(sorted(holiday_calendar(country, years)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -105,12 +106,16 @@ class Ensemble:
     def _from_models(self, data: Prepared, origins: Origins) -> NDArray:
         """The mean of the models that each history is long enough for, in the data's units."""
         horizon, width = self.preset.horizon, data.clean.series[0].width
-        ends = dict(zip(origins, np.cumsum([len(run) for run in origins.values()]), strict=True))
-        total = np.zeros((max(ends.values()), horizon, width, len(LEVELS)))
+        *before, count = accumulate(map(len, origins.values()), initial=0)
+        starts = dict(zip(origins, before, strict=True))
+        total = np.zeros((count, horizon, width, len(LEVELS)))
         counts = np.zeros(len(total))
         for length, models in zip(self.preset.lengths, self.models, strict=True):
             least = self.needs_steps(length)
             able = {i: run[sum(n < least for n in run) :] for i, run in origins.items()}
+            if self.preset.for_young and length == self.preset.lengths[0]:
+                grown = self.needs_steps(self.preset.lengths[1])
+                able = {i: run[: sum(n < grown for n in run)] for i, run in able.items()}
             if not (able := {index: run for index, run in able.items() if run}):
                 continue
             inputs, pad = data.scaled.take(list(able)), 0
@@ -118,9 +123,8 @@ class Ensemble:
                 inputs, pad = data.for_forecasts.take(list(able)), max(self.preset.lengths)
             runs = [range(run.start + pad, run.stop + pad, run.step) for run in able.values()]
             windows = forecaster_of(models[0], inputs.series, inputs.covariates, runs, horizon)
-            rows = np.concatenate(
-                [np.arange(ends[i] - len(run), ends[i]) for i, run in able.items()]
-            )
+            firsts = (starts[i] + origins[i].index(run[0]) for i, run in able.items())
+            rows = np.concatenate([next(firsts) + np.arange(len(run)) for run in able.values()])
             for model in models:
                 total[rows] += _quantiles(model, windows, horizon)
                 counts[rows] += 1

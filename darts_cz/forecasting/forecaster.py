@@ -163,12 +163,11 @@ class Forecaster:
         for name in dict.fromkeys(models or [self.model]):
             backtest = self._backtest(own, table, _check_model(name), split, stride, metric)
             trains = backtest.preset.trains
-            entries.append(Entry(backtest, backtest.checked(candidates * trains), trains))
+            entries.append(
+                Entry(backtest, [NoAugmentation(), *backtest.checked(candidates * trains)], trains)
+            )
         seeds = [self.random_state, (self.random_state + 1) % 2**32] if seeds is None else seeds
-        runner = Runner(0, n_jobs, cache, self.verbose)
-        result = run_entries(entries, seeds, len(entries) > 1, runner)
-        with quiet():
-            return replace(result, baselines=result.baselines | backtest.baselines())
+        return _beside_baselines(entries, seeds, Runner(0, n_jobs, cache, self.verbose))
 
     def tune(
         self,
@@ -201,7 +200,7 @@ class Forecaster:
         """Return one page with the forecast and its backtest, and write it to any `path`."""
         shown, refusal = report.Shown(*self._forecast(None), self._band), ""
         try:
-            self._report_backtest = self._report_backtest or self.backtest()
+            self._report_backtest = self._report_backtest or self._backtest_alone()
         except ValueError as error:
             refusal = str(error)
         page = report.page(shown, self._report_backtest, refusal, self.notes)
@@ -213,8 +212,8 @@ class Forecaster:
         """Write one file, which holds the models and the table that they were fitted on."""
         table, features, ensemble = self._state
         settings = {name: getattr(self, name) for name in SETTINGS} | {"augment": str(self.augment)}
-        facts = {"settings": settings, "layout": asdict(self.layout), "features": features}
-        facts |= {"share": ensemble.share}
+        facts: dict[str, Any] = {"settings": settings, "layout": asdict(self.layout)}
+        facts |= {"features": features, "share": ensemble.share}
         with quiet():
             storage.save(path, storage.Stored(table, ensemble.preset, ensemble.models, facts))
 
@@ -291,6 +290,14 @@ class Forecaster:
         chosen = [f"Model: {ensemble.preset}{share}.", f"Augmented with: {self.chosen_augment}"]
         return [*table.notes, *added, *chosen]
 
+    def _backtest_alone(self) -> Comparison:
+        """One more training, of this very pipeline, is all that a report needs."""
+        table = self._table_to_test(None)
+        own = inputs.data_of(table)
+        split = split_for(own, table, self.horizon, None)
+        entry = Entry(self._backtest(own, table, self.model, split, None, "mae"), [self.augment])
+        return _beside_baselines([entry], [self.random_state], Runner(0, 1, None, self.verbose))
+
     def _table_to_test(self, data: Any) -> Table:
         table = self._state[0] if data is None else data
         return inputs.table_of(table, self.layout).without_look_ahead()
@@ -311,6 +318,13 @@ class Forecaster:
         chosen = checked_metric(metric or (metrics.mql if mirrored - {0.5} else metrics.rmse))
         scorer = Scorer(chosen, tuple(sorted({0.5, *mirrored, *self._band})), preset.season)
         return ForecasterBacktest.of(preset, data, split, stride, scorer)
+
+
+def _beside_baselines(entries: list[Entry], seeds: Any, runner: Runner) -> Comparison:
+    result = run_entries(entries, seeds, len(entries) > 1, runner)
+    assert isinstance(result.backtest, ForecasterBacktest)
+    with quiet():
+        return replace(result, baselines=result.baselines | result.backtest.baselines())
 
 
 def _candidates(augment: Candidates) -> list[Augmenter]:

@@ -118,7 +118,7 @@ def _without_outliers(data: Data, index: int, known: int, season: int) -> TimeSe
 
 
 def _as_trained(data: Data, trained: Prepared) -> Data:
-    """Put each series that was trained on in place of its newer self, so that it keeps its scale."""
+    """Put each trained series in place of its newer self, so that it keeps its scale."""
     old, given = {name: place for place, name in enumerate(trained.clean.names)}, set(data.names)
     sources = [(trained.clean, old[n]) if n in old else (data, i) for i, n in enumerate(data.names)]
     # The others follow, since a constant covariate takes its range from them.

@@ -46,9 +46,15 @@ REGRESSIONS = ("linear", "lightgbm")
 # What the ensemble changes in those sizes, and its inputs in seasons or horizons.
 ENSEMBLE_SIZES: dict[str, dict[str, Any]] = {
     "nbeats": {"expansion_coefficient_dim": 32, "optimizer_kwargs": {"lr": 3e-3}},
-    "tide": {"dropout": 0.0, "optimizer_kwargs": {"lr": 3e-3}},
+    "tide": {
+        "dropout": 0.0,
+        "temporal_hidden_size_past": 16,
+        "temporal_hidden_size_future": 16,
+        "optimizer_kwargs": {"lr": 3e-3},
+    },
 }
 INPUTS, PANEL_INPUTS = (2.0, 4.0), (1.5, 2.5, 4.0)
+LONG_UNIT, LONG_INPUTS = 24, (1.25, 2.0)
 STEPS, ENSEMBLE_STEPS, BATCH, PANEL_BATCH = 1000, 600, 64, 128
 
 
@@ -60,6 +66,8 @@ class Preset:
     ----------
     lengths, copies
         There are `copies` models for each input length.
+    for_young
+        Whether the first length serves only the series that are too short for the others.
     blends
         Whether ETS and Theta may join in.
     recent
@@ -73,6 +81,7 @@ class Preset:
     copies: int
     horizon: int
     season: int
+    for_young: bool
     blends: bool
     is_panel: bool
     recent: int | None
@@ -102,13 +111,18 @@ class Preset:
         only_past = not train.future_covariates and train.series[0].static_covariates is None
         name = model or ("nbeats" if only_past else "tide")
         is_panel = len(counts) > MOST_FITS and name not in ("chronos2", "rnn", "tcn", *REGRESSIONS)
-        factors = (2.0,) if model else PANEL_INPUTS if is_panel else INPUTS
+        unit, factors = max(season, horizon, 4), PANEL_INPUTS if is_panel else INPUTS
+        factors = (2.0,) if model else LONG_INPUTS if unit > LONG_UNIT else factors
         room = int(np.median(counts)) - horizon
         room = longest if is_panel else max(room * 2 // 3, min(season, room))
-        wanted = (min(round(factor * max(season, horizon, 4)), room) for factor in factors)
+        wanted = (min(round(factor * unit), room) for factor in factors)
         lengths = [input_length] if input_length else sorted({max(shortest, n) for n in wanted})
         if name == "chronos2":
             lengths = [input_length or CHRONOS_INPUT]
+        # ETS and Theta, which stand in for a short history, would miss its promotions.
+        short = max(2 * horizon, 8)
+        young = has_inputs and not (model or input_length) and short < lengths[0] > min(counts)
+        lengths = [short] * young + lengths
         settings = MODELS[name][1] | ({} if model else ENSEMBLE_SIZES[name])
         if is_panel and not model and name == "nbeats":
             settings |= {"layer_widths": 128}
@@ -123,6 +137,7 @@ class Preset:
             copies=1 if model else 2,
             horizon=horizon,
             season=season,
+            for_young=young,
             blends=not (model or has_inputs),
             is_panel=is_panel,
             recent=recent if is_panel and not has_inputs else None,

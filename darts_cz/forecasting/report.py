@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ class Shown:
             history = frames[index][target].iloc[: len(series)]
             values = delivered(self.values[index][:, place], [self.band[0], 0.5, self.band[1]])
             ahead = pd.DataFrame(values, future_times(series, len(values)))
-            local = (own.set_axis(self.table.stamps(own.index)) for own in (history, ahead))
+            local: Any = (own.set_axis(self.table.stamps(own.index)) for own in (history, ahead))
             panels.append(plots.Outlook(title, *local))
         return plots.outlooks(panels, self.band[1] - self.band[0])
 
@@ -68,7 +69,7 @@ def page(shown: Shown, backtest: Comparison | None, refusal: str, notes: list[st
     )
     accuracy = None
     if backtest is not None:
-        own = list(backtest.results)[-1]
+        own = backtest.reference
         accuracy = backtest.accuracy().loc[[own, *backtest.baselines]].rename({own: THIS})
         outcomes = sum(
             run[-1] - run[0] + backtest.backtest.horizon
@@ -120,8 +121,9 @@ def _verdict(accuracy: pd.DataFrame, nominal: float, outcomes: int) -> str:
         if held
         else "This forecast can be trusted."
     )
+    miss = pages.significant(accuracy.mae[THIS], 3)
     return (
-        f"{opening} On data that it had not seen, it missed by {pages.significant(own.mae, 3)} on "
-        f"average, or {own.wape:.1%}, where the best simple method, {rival.name}, missed by "
-        f"{rival.wape:.1%}. Its {nominal:.0%} band held {own.coverage:.0%} of the outcomes."
+        f"{opening} On data that it had not seen, it missed by {miss} on average, or "
+        f"{own.wape:.1%}, where the best simple method, {rival.name}, missed by {rival.wape:.1%}. "
+        f"Its {nominal:.0%} band held {own.coverage:.0%} of the outcomes."
     )

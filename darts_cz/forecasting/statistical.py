@@ -32,7 +32,7 @@ def combined(histories: Sequence[NDArray], season: int, horizon: int) -> NDArray
 
 
 def usual_changes(series: Sequence[NDArray], horizon: int) -> NDArray:
-    """`(horizon, components, levels)`: how far values stray from the level before, as shares of it."""
+    """`(horizon, components, levels)`: how far values stray from the earlier level, over it."""
     shares = []
     for values in series:
         if len(values) >= LATEST + horizon:

@@ -96,7 +96,7 @@ def layout_from(fields: dict[str, Any]) -> Layout:
     return Layout(**own)
 
 
-def _regular(frame: pd.DataFrame, freq: str | None) -> pd.DataFrame:
+def _regular(frame: pd.DataFrame, freq: Any) -> pd.DataFrame:
     index = frame.index
     if isinstance(index, pd.DatetimeIndex):
         return frame.set_axis(pd.DatetimeIndex(index, freq=freq))

@@ -35,7 +35,7 @@ def train_ensembles(
             for augmenter, seed in members
             for copy in range(preset.copies)
         ]
-        workload, fits = Workload.of(job), {}
+        workload, fits = Workload.of(job), dict[int, Any]()
         for group in workload.groups(copies):
             train = train_stacked if workload.stacks(group[0]) else train_in_turn
             fits.update(zip(map(id, group), train(job, group), strict=True))

@@ -19,7 +19,7 @@ class Wavelets(NamedTuple):
     coarse: int
 
     def replace(self, z: Tensor, marked: Tensor, source: Tensor | None = None) -> Tensor:
-        """Take the coefficients marked in `(batch, coefficients, 1)` from `source`, or zero them."""
+        """Take those marked in `(batch, coefficients, 1)` from `source`, or zero them."""
         difference = (-z if source is None else source - z).mT @ self.analysis.T
         return z + ((difference * marked.mT) @ self.synthesis.T).mT
 

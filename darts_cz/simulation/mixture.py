@@ -42,7 +42,7 @@ class Mixture:
     def fit(
         cls, structure: Structure, lags: int, horizon: int, bounded: bool, thorough: bool
     ) -> "Mixture":
-        """Raises a `ValueError` where no model fits. A forecaster has these `lags` and `horizon`."""
+        """Raises a `ValueError` where no model fits. The user's model has these `lags`."""
         base, values, known = structure.model, structure.values, structure.known
         ties = np.unique(values[known], return_counts=True)[1].max() / known.sum()
         if bounded or ties >= TIED_SHARE:

@@ -56,7 +56,7 @@ class Filtered(NamedTuple):
 
 
 class Path(NamedTuple):
-    """One draw of a model: the values and then their forecast, their shocks, and a shock's effect."""
+    """One draw of a model: the values with their forecast, their shocks, and a shock's effect."""
 
     values: NDArray
     shocks: NDArray

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,7 +117,7 @@ def _terms(covariates: NDArray, lags: int, steps: int) -> NDArray:
     padded = np.pad(varying, ((0, 0), (lags, steps - varying.shape[1])), mode="edge")
     lagged = [padded[:, lags - lag :][:, :steps] for lag in range(lags + 1)]
     smooth = [len(np.unique(one)) > 2 for one in varying]
-    bends = (
+    bends: Any = (
         np.quantile(varying[smooth], [0.25, 0.5, 0.75], axis=1)[..., None] if any(smooth) else []
     )
     bent = [np.maximum(lagged[0][smooth] - bend, 0) for bend in bends]

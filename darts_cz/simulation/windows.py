@@ -88,7 +88,7 @@ def simulate(mixture: Mixture, placement: Placement, length: int, rng: Generator
 
 
 def _from_one_draw(part: Part, placement: Placement, length: int, rng: Generator) -> NDArray:
-    """The model is linear, so new shocks in place of the real ones add their effects' difference."""
+    """The model is linear, so new shocks in place of real ones add their effects' difference."""
     times, steps = placement.times, placement.times.shape[1]
     path = part.model.path(steps, rng, DOUBT)
     shocks = part.model.shocks[placement.sources] * placement.factors

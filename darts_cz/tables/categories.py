@@ -18,7 +18,7 @@ def expand_text(
     frame: pd.DataFrame, layout: Layout, notes: list[str]
 ) -> tuple[pd.DataFrame, Layout]:
     """A blank cell is none of the values, as on a day with no event."""
-    added, roles = {}, dict[str, Any](text_covariates=())
+    added, roles = dict[str, Any](), dict[str, Any](text_covariates=())
     for role in ROLES:
         roles[role] = ()
         for name in getattr(layout, role):
@@ -41,4 +41,6 @@ def expand_text(
             )
     if not roles["text_covariates"]:
         return frame, layout
-    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1), replace(layout, **roles)
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns"), replace(
+        layout, **roles
+    )

@@ -21,7 +21,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Which batches a trainer would run over `windows` shuffled rows, and when it would validate."""
+    """Which batches a trainer would run over `windows` shuffled rows, and when it validates."""
 
     trainer: Trainer
     windows: int

@@ -49,13 +49,13 @@ def test_early_stopping_ends_on_the_average_so_far():
 
 @pytest.mark.parametrize("validated", [False, True])
 def test_a_checkpoint_holds_the_average_and_resumes_exactly(validated):
-    inputs = {"series": seasonal(), "dataloader_kwargs": {"shuffle": False}}
-    inputs |= {"val_series": seasonal(seed=1)} if validated else {}
-    text = "simulate + average"
-    whole = drop_in(augment=text, n_epochs=4).fit(**inputs)
-    half = drop_in(
-        augment=text, n_epochs=2, save_checkpoints=True, work_dir=".", model_name="half"
-    ).fit(**inputs)
+    def fit(model, **options):
+        options |= {"val_series": seasonal(seed=1)} if validated else {}
+        return model.fit(seasonal(), dataloader_kwargs={"shuffle": False}, **options)
+
+    text, saved = "simulate + average", {"save_checkpoints": True, "work_dir": "."}
+    whole = fit(drop_in(augment=text, n_epochs=4))
+    half = fit(drop_in(augment=text, n_epochs=2, model_name="half", **saved))
     loaded = type(half).load_from_checkpoint("half", ".", best=False)
     assert torch.equal(weights(loaded), weights(half))
-    torch.testing.assert_close(weights(loaded.fit(**inputs, epochs=4)), weights(whole))
+    torch.testing.assert_close(weights(fit(loaded, epochs=4)), weights(whole))

@@ -23,6 +23,7 @@ CONFIG = {
         "input_patch_stride": 4,
         "output_patch_size": 4,
         "time_encoding_scale": 64,
+        "use_reg_token": True,
         "max_output_patches": 4,
         "quantiles": [0.1, 0.5, 0.9],
     },
@@ -35,7 +36,7 @@ def tiny(tmp_path):
     module = _Chronos2Module(**CONFIG, input_chunk_length=12, output_chunk_length=4)
     save_file(module.state_dict(), tmp_path / "model.safetensors")
     (tmp_path / "config.json").write_text(json.dumps(CONFIG))
-    usual = {"n_epochs": 1, "random_state": 0, "pl_trainer_kwargs": QUIET, "local_dir": tmp_path}
+    usual = {"n_epochs": 1, "random_state": 0, "pl_trainer_kwargs": QUIET, "local_dir": "."}
     return lambda **settings: Chronos2Model(12, 4, **usual | settings)
 
 

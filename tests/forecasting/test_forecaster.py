@@ -168,3 +168,14 @@ def test_smoothing_agrees_with_statsmodels_and_no_series_affects_another(method)
     alone, together = method([values], 12, 6), method([np.arange(5.0), values, -values[:50]], 12, 6)
     np.testing.assert_allclose(alone.mean[0], expected, rtol=0.02)
     np.testing.assert_allclose(np.array(alone)[:, 0], np.array(together)[:, 1])
+
+
+def test_a_young_product_gets_the_effect_of_its_promotion():
+    def product(rows, seed):
+        promo = np.r_[np.random.default_rng(seed).random(rows - 2) < 0.3, 0, 1]
+        table = monthly(rows).assign(promo=promo, y=400 + 300 * promo + monthly(rows, 9, seed).y)
+        return table.assign(y=table.y.where(table.index < rows - 2))
+
+    table = panel(a=product(90, 0), b=product(90, 1), c=product(90, 2), young=product(14, 3))
+    made = Forecaster(2, future_covariates="promo").fit(table).predict()
+    np.testing.assert_allclose(made.y[-2:], [409, 709], rtol=0.05)
