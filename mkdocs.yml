@@ -26,10 +26,12 @@ nav:
   - index.md
   - install.md
   - Using it:
+      - forecaster.md
       - models.md
       - augmenters.md
       - gallery.md
       - auto.md
+      - simulate.md
       - compare.md
       - recipes.md
       - advanced.md
