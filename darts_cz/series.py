@@ -86,7 +86,11 @@ def _copies(
     steps, origins = len(target), torch.zeros(copies.number, 2, dtype=torch.long)
     real = Window(parts[0], steps, steps, 0, parts[1] if names else None, names, origins=origins)
     data = TrainingData(1, lambda: real, series=[history], network=False, copies=copies)
-    moved, _ = augmenter.fitted(data).apply(real, torch.Generator().manual_seed(copies.seed))
+    try:
+        fitted = augmenter.fitted(data)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from error
+    moved, _ = fitted.apply(real, torch.Generator().manual_seed(copies.seed))
     after = [moved.inputs, parts[1] if moved.covariates is None else moved.covariates]
     changes = (torch.cat(after, dim=2) - torch.cat(parts, dim=2)).numpy() * ranges[1]
     widths = np.cumsum([one.width for one in given.values()])[:-1]
@@ -100,6 +104,8 @@ def _changed(
     values = series.values(copy=False)
     made = np.repeat(values[None], len(changes), axis=0)
     made[:, rows] += changes
+    if np.array_equal(values, values.round()):  # Counts that were drawn anew lost their last bits.
+        made = np.where(np.abs(made - made.round()) < 1e-6 * np.ptp(values), made.round(), made)
     if is_target:
         made = np.maximum(made, np.where(values.min(axis=0) < 0, -np.inf, 0).astype(made.dtype))
     return [series.with_values(one) for one in made]

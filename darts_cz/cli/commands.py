@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from darts_cz.tables import Table
 
 BUILT_IN_HORIZON = 12
+OWN_FORMATS = (".json", ".parquet", ".pq", ".xlsx")
 
 
 class Commands(click.Group):
@@ -53,14 +54,14 @@ def forecast(output: Path | None, report: Path | None, **flags: Any) -> None:
     result = forecaster.fit(table).predict()
     for note in forecaster.notes[len(table.notes) :]:
         click.echo(note, err=True)
-    text = table_bytes(result, ".json" if flags["as_json"] else ".csv")
+    usual = ".json" if flags["as_json"] else ".csv"
+    text = table_bytes(result, usual)
     if output is None:
         click.echo(text.decode(), nl=False)
     else:
         try:
-            write_atomically(
-                output, text if flags["as_json"] else table_bytes(result, output.suffix)
-            )
+            suffix = output.suffix if output.suffix.lower() in OWN_FORMATS else usual
+            write_atomically(output, table_bytes(result, suffix))
         except (OSError, ValueError):
             click.echo(text.decode(), nl=False)  # The training is not lost.
             raise
@@ -84,11 +85,8 @@ def compare(augment: tuple[str, ...], report: Path | None, **flags: Any) -> None
     from darts_cz.cli import output
     from darts_cz.evaluation.compare import DEFAULT_CANDIDATES
 
-    models = [None if name == options.ENSEMBLE else name for name in flags["models"]]
-    asked = _backtest_arguments(flags)
-    result = forecaster.backtest(
-        table, augment=augment or DEFAULT_CANDIDATES, models=models, **asked
-    )
+    asked = _backtest_arguments(flags) | {"models": flags["models"]}
+    result = forecaster.backtest(table, augment=augment or DEFAULT_CANDIDATES, **asked)
     click.echo(output.comparison_json(result) if flags["as_json"] else repr(result))
     if report:
         result.to_html(report)
@@ -157,8 +155,6 @@ def _start(
     from darts_cz.forecasting.forecaster import SETTINGS, Forecaster
 
     settings = {name: flags[name] for name in (*SETTINGS, "augment") if flags.get(name)}
-    if settings.get("model") == options.ENSEMBLE:
-        del settings["model"]
     return Forecaster(settings.pop("horizon", BUILT_IN_HORIZON), **settings), table
 
 

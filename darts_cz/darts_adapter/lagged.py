@@ -13,6 +13,7 @@ from darts_cz.augmenters import Augmenter, NoAugmentation
 from darts_cz.augmenters.combinators import exempting
 from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.batches import BatchSource
+from darts_cz.darts_adapter.likelihoods import likelihood_of
 from darts_cz.training.plan import step_generator
 
 BATCH = 32
@@ -36,7 +37,7 @@ class AddedRows:
         lags, categories = _Lags.of(model, given), _categories(model)
         source = BatchSource(lags.dataset(model, given), None)
         augmenting = BatchAugmenter.of(
-            exempting(augmenter, categories), source, lags.back, model.likelihood, network=False
+            exempting(augmenter, categories), source, lags.back, likelihood_of(model), network=False
         )
         chosen, cells = str(augmenting.augmenter), source.row_bytes // 4
         if isinstance(augmenting.augmenter, NoAugmentation):
@@ -90,7 +91,7 @@ class _Lags:
         groups = {name: given[name] for name in (*KINDS.values(), "sample_weight")}
         lists = {name: list(own) for name, own in groups.items() if not isinstance(own, str | None)}
         rows = (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
-        usable = [row | {"series": cut} for row in rows if (cut := self._covered(row)) is not None]
+        usable = [covered for row in rows if (covered := self._covered(row))]
         if not usable:
             raise ValueError(
                 f"Augmenting needs {self.back + self.ahead} steps of a series that its covariates "
@@ -121,17 +122,27 @@ class _Lags:
         weights = labels if batch.sample_weight is None else batch.sample_weight[:, self.labels]
         return np.hstack(features), labels.flatten(1).numpy(), weights.expand_as(labels).numpy()
 
-    def _covered(self, row: dict[str, TimeSeries]) -> TimeSeries | None:
-        """The part of the series whose windows have all of their covariates."""
+    def _covered(self, row: dict[str, TimeSeries]) -> dict[str, TimeSeries] | None:
+        """Cut a series to the windows whose lags its covariates cover, and extend those over it."""
         series, times = row["series"], row["series"]._time_index
-        first, end = 0, len(series)
-        for argument, unread in (("past_covariates", self.ahead), ("future_covariates", 0)):
-            if argument in row:
-                first = max(first, times.searchsorted(row[argument].start_time()))
-                end = min(end, times.searchsorted(row[argument].end_time(), "right") + unread)
+        first, end, short = 0, len(series), {}
+        for kind in self.cells.keys() - {"target"}:
+            given, lags = row[KINDS[kind]], self.cells[kind][0]
+            start = int(times.searchsorted(given.start_time()))
+            stop = int(times.searchsorted(given.end_time(), "right"))
+            first = max(first, start - self.back - int(lags.min()))
+            end = min(end, stop + self.ahead - 1 - int(lags.max()))
+            if stop - start < len(series):
+                short[KINDS[kind]] = given
         if end - first < self.back + self.ahead:
             return None
-        return series if end - first == len(series) else series[int(first) : int(end)]
+        series = series if end - first == len(series) else series[first:end]
+        for argument, given in short.items():
+            rows = given._time_index.searchsorted(series._time_index).clip(max=len(given) - 1)
+            short[argument] = given.with_times_and_values(
+                series._time_index, given.all_values()[rows]
+            )
+        return row | short | {"series": series}
 
 
 def _categories(model: Any) -> tuple[str, ...]:

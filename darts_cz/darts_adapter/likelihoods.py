@@ -1,5 +1,8 @@
 """Which augmenters a likelihood allows."""
 
+import re
+from typing import Any
+
 from darts.utils.likelihood_models.base import Likelihood, LikelihoodType
 from torch import Tensor
 
@@ -14,12 +17,28 @@ UNBOUNDED = (
     LikelihoodType.MultiQuantile,
     LikelihoodType.Quantile,
 )
+LOSS_SETTINGS = ("criterion", "loss", "loss_function", "objective")
 DISCRETE = (
     LikelihoodType.Bernoulli,
     LikelihoodType.Geometric,
     LikelihoodType.NegativeBinomial,
     LikelihoodType.Poisson,
 )
+
+
+class NonNegativeObjective(Likelihood):
+    def __init__(self) -> None:
+        super().__init__(LikelihoodType.Gamma, [])
+
+
+def likelihood_of(regression: Any) -> Likelihood | None:
+    """A regression model's own, or a stand-in where its estimator takes no negative label."""
+    own, given = getattr(regression, "_likelihood", None), regression.model_params
+    estimator = given.get("model")
+    settings = given | getattr(estimator, "get_params", dict)()
+    names = [type(estimator).__name__, *(settings.get(name) for name in LOSS_SETTINGS)]
+    is_non_negative = re.search("poisson|tweedie|gamma", str(names), re.IGNORECASE)
+    return NonNegativeObjective() if own is None and is_non_negative else own
 
 
 def is_bounded(likelihood: Likelihood | None) -> bool:

@@ -70,7 +70,10 @@ class OtherSpec:
         settings, augmenter = copy.deepcopy(self.settings), parse(augment)
         if not (self.takes_augment or isinstance(augmenter, NoAugmentation)):
             raise ValueError(f"{self.model_class.__name__} trains on no windows to augment.")
-        parts = [part.build(augmenter if part.takes_augment else None, seed) for part in self.parts]
+        parts = [
+            part.build(augmenter if part.takes_augment else None, own_seed % 2**32)
+            for own_seed, part in enumerate(self.parts, start=seed * len(self.parts))
+        ]
         if issubclass(self.model_class, ConformalModel):
             return parts[0]
         if "random_state" in settings:

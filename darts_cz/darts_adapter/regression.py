@@ -8,7 +8,7 @@ import pandas as pd
 from darts_cz.augmenters import Augmenter
 from darts_cz.darts_adapter.drop_in import DropIn
 from darts_cz.darts_adapter.lagged import AddedRows
-from darts_cz.darts_adapter.likelihoods import check_likelihood
+from darts_cz.darts_adapter.likelihoods import check_likelihood, likelihood_of
 
 
 class RegressionMixin(DropIn, family=True):
@@ -20,7 +20,7 @@ class RegressionMixin(DropIn, family=True):
                 f"{augmenter} acts on a network's layers, weights or forecasts, and "
                 f"{type(self).__name__} is not one. It takes augmenters of the input."
             )
-        check_likelihood(augmenter, getattr(self, "_likelihood", None))
+        check_likelihood(augmenter, likelihood_of(self))
 
     def _create_lagged_data(self, **arguments: Any) -> tuple[Any, Any, Any]:
         real = features, labels, weights = super()._create_lagged_data(**arguments)

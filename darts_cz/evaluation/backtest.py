@@ -94,6 +94,8 @@ class Backtest(Holdout):
             needs = Needs.of(models, horizon, validates)
             check_counts(horizon=needs.horizon, stride=stride, num_samples=num_samples)
             _check_inputs(models, data, fit_kwargs or {})
+            if beside:
+                _check_past_covariates(model, data, needs.horizon)
             parts = Partition.of(needs, data, split, validation_split, stride, Needs.of([model], 1))
             real, data = parts.data, _as_taken_by(model, parts.data)
             if scaler:
@@ -192,6 +194,17 @@ def _as_taken_by(model: Any, data: Data) -> Data:
 def _categorical(model: Any, kind: str) -> list[str]:
     embedded = getattr(model, "categorical_embedding_sizes", ()) if kind == "static" else ()
     return [*embedded, *(getattr(model, f"categorical_{kind}_covariates", None) or ())]
+
+
+def _check_past_covariates(model: Any, data: Data, horizon: int) -> None:
+    """Beyond its output, a model reads their real later values, which its rivals never see."""
+    if data.past_covariates and _takes(model, "past_covariates"):
+        latest, chunk = model.extreme_lags[3], model.output_chunk_length
+        if latest is not None and chunk and horizon - chunk + latest >= 0:
+            raise ValueError(
+                f"At horizon {horizon}, {type(model).__name__} would read past_covariates from the "
+                f"test period: give it output_chunk_length={horizon}."
+            )
 
 
 def _check_inputs(models: list[Any], data: Data, fit_kwargs: dict[str, Any]) -> None:

@@ -18,6 +18,8 @@ from numpy.typing import DTypeLike, NDArray
 from darts_cz.darts_adapter.ranges import low_and_span
 from darts_cz.evaluation.data import Data
 
+HARDLY = 0.1
+
 
 @dataclass(frozen=True)
 class MinMax:
@@ -39,19 +41,24 @@ class MinMax:
 
     @classmethod
     def of_covariates(cls, group: list[TimeSeries], categorical: Collection[str] = ()) -> "MinMax":
-        """A covariate that one series never changes takes the range that it has in the others."""
+        """A covariate that one series hardly changes takes the range that it has in the others."""
         ranges = _ranges(group)
         for channel in np.moveaxis(ranges, 2, 0):
-            constant = channel[:, 1] == 0
-            if constant.all():
+            if not channel[:, 1].any():
                 channel[:, 1] = np.inf  # No effect can have been learned, so it stays at zero.
                 continue
-            low, span = np.median(channel[~constant], axis=0)
-            own, usual = channel[constant, 0], _usual_value(low, span)
+            own, varying = _usual_value(*channel.T), channel[channel[:, 1] > 0]
+            shares = varying[:, 1] / np.abs(_usual_value(*varying.T))
+            low, span = np.median(varying[shares >= np.median(shares)], axis=0)
             # At another level, such as a dearer product's price, the range is in proportion.
+            usual = _usual_value(low, span)
             apart = ((own < low) | (own > low + span)) & (own * usual > 0)
-            factor = np.divide(own, usual, out=np.ones_like(own), where=apart)
-            channel[constant] = factor[:, None] * [low, span]
+            borrowed = np.divide(own, usual, out=np.ones_like(own), where=apart)[:, None] * [
+                low,
+                span,
+            ]
+            still = channel[:, 1] < HARDLY * borrowed[:, 1]
+            channel[still] = borrowed[still]
         ranges[..., group[0].components.isin(list(categorical))] = [[0], [1]]
         return cls(ranges)
 
@@ -159,9 +166,9 @@ def _ranges(group: list[TimeSeries]) -> NDArray:
     return np.stack([low_and_span(series.all_values(copy=False)) for series in group])
 
 
-def _usual_value(low: float, span: float) -> float:
+def _usual_value(low: Any, span: Any) -> Any:
     """The end of a range that is further from zero: a price's list value, before any cut."""
-    return max(low, low + span, key=abs)
+    return np.where(np.abs(low) > np.abs(low + span), low, low + span)
 
 
 def _as(series: TimeSeries, dtype: DTypeLike) -> TimeSeries:

@@ -27,7 +27,17 @@ from darts_cz.evaluation.statistics import error_ratio, has_error
 # Trials are asked for in waves of a fixed size, so that the search does not depend on n_jobs.
 WAVE = 4
 TRIED_FIRST = ("auto", "cz")
-WORTH_TRYING = ("auto", "simulate", "cz", "level", "walk", "freq_mask", "freq_mix", "mixup", "gaussian")
+WORTH_TRYING = (
+    "auto",
+    "simulate",
+    "cz",
+    "level",
+    "walk",
+    "freq_mask",
+    "freq_mix",
+    "mixup",
+    "gaussian",
+)
 
 
 @dataclass(frozen=True, repr=False)

@@ -130,6 +130,9 @@ def split_for(data: Data, table: Table, horizon: int, given: Split | None) -> Sp
     if isinstance(given, str | date) and (zone := table.calendar.zone):
         stamp = pd.Timestamp(given)
         return (stamp if stamp.tz else stamp.tz_localize(zone)).tz_convert(None)
+    if isinstance(given, str | date) and (day := table.calendar.day_of_month):
+        stamp = pd.Timestamp(given)  # The index is at the start of each month.
+        return stamp.replace(day=1) if stamp.day <= day else stamp
     if given is not None:
         return given
     trained = data.lengths_before(TRAINED_SHARE)

@@ -17,7 +17,7 @@ from darts_cz.tables import Table
 YEAR = pd.Timedelta(days=365.25)
 HARMONICS, FEWEST_YEARS, FEWEST_WEEKS = 3, 1.5, 3
 WITHOUT_FUTURE_COVARIATES = ("blockrnn", "nbeats", "nhits", "tcn", "transformer")
-END_DATED = pd.offsets.MonthEnd, pd.offsets.QuarterEnd, pd.offsets.YearEnd
+END_DATED = ("ME", "QE", "YE", "BME", "BQE", "BYE")
 
 
 def calendar_features(train: Data, country: str | None, model: str | None) -> tuple[str, ...]:
@@ -66,7 +66,7 @@ def with_calendar(
     if country:
         years = range(starts[0].year - 1, ends[-1].year + 1)
         days = pd.DatetimeIndex(sorted(holiday_calendar(country, years)))
-        if isinstance(data.series[0].freq, END_DATED):
+        if data.series[0].freq.name.startswith(END_DATED):
             starts, ends = (
                 t + pd.Timedelta(days=1) for t in (starts - data.series[0].freq, starts)
             )

@@ -85,11 +85,12 @@ class Forecaster:
         self.quantiles = sorted(set(map(float, np.ravel(quantiles))))
         if not all(0 < quantile < 1 for quantile in self.quantiles):
             raise ValueError(f"quantiles must lie between 0 and 1, such as 0.9, got {quantiles}.")
-        _check_model(model)
+        model = _check_model(model)
         if holidays:
             calendar.holiday_calendar(holidays)
         self.horizon, self.model, self.augment = int(horizon), model, parse(augment)
-        self.input_length, self.epochs, self.holidays = input_length, epochs, holidays
+        self.input_length, self.epochs = (n and int(n) for n in counts.values())
+        self.holidays = holidays
         [self.random_state], self.verbose = seed_list([random_state]), verbose
         self.layout = Layout.from_arguments(**columns)
         self.notes: list[str] = []
@@ -256,8 +257,9 @@ class Forecaster:
         kinds = [*train.covariates, *["static_covariates"] * bool(table.layout.static_covariates)]
         for kind in kinds:
             if not getattr(built, f"supports_{kind}"):
+                also = ", such as holidays" * (kind == "future_covariates" and bool(self.holidays))
                 raise ValueError(
-                    f"{preset.model} takes no {kind.replace('_', ' ')}: try "
+                    f"{preset.model} takes no {kind.replace('_', ' ')}{also}: try "
                     f"{table.layout.option('model', 'tide')}."
                 )
         return preset
@@ -270,7 +272,9 @@ class Forecaster:
         table, features, ensemble = self._state
         prepared = ensemble.trained
         if data is not None:
-            kept = {name: getattr(table.layout, name) for name in ("freq", "text_covariates")}
+            kept = {
+                name: getattr(table.layout, name) for name in ("freq", "ids", "text_covariates")
+            }
             layout = replace(self.layout, **kept)
             table = inputs.with_columns_of(inputs.table_of(data, layout), table)
             prepared = _prepared(ensemble.preset, self._with_calendar(table, features), prepared)
@@ -337,6 +341,8 @@ def _prepared(preset: Preset, data: Data, trained: Prepared | None = None) -> Pr
 
 
 def _check_model(name: str | None) -> str | None:
-    if name is not None and (not isinstance(name, str) or name not in MODELS):
+    if name is None or name == "ensemble":
+        return None
+    if not isinstance(name, str) or name not in MODELS:
         raise ValueError(f"model must be one of {', '.join(MODELS)}, got {name!r}.")
     return name

@@ -13,7 +13,10 @@ from darts_cz.darts_adapter.histories import calendar_periods
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.scaling import MinMax, Scaling
 from darts_cz.forecasting.presets import Preset
-from darts_cz.simulation.scales import filled, outliers
+from darts_cz.simulation.scales import filled, outliers, plausible_range
+
+# In shares of its range. A covariate's effect is not drawn out further beyond what was seen.
+COVARIATE_REACH = (-2, 3)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Prepared:
 
     Attributes
     ----------
+    basis
+        The steps that the scaling was fitted on.
     statics
         The low and the span of the static covariates.
     cleaned
@@ -30,6 +35,7 @@ class Prepared:
 
     preset: Preset
     clean: Data
+    basis: Data
     scaling: Scaling
     statics: NDArray | None
     cleaned: list[str]
@@ -42,9 +48,9 @@ class Prepared:
         series = [_without_outliers(data, i, n, preset.season) for i, n in enumerate(known)]
         cleaned = [n for n, a, b in zip(data.names, series, data.series, strict=True) if a is not b]
         clean = replace(data, series=series)
-        basis = clean if known == list(map(len, series)) else clean.head(known)
-        if trained is not None:
-            basis = _as_trained(basis, trained)
+        is_whole = known == list(map(len, series)) and not clean.covariates
+        basis = clean if is_whole else clean.head(known)
+        basis = _as_trained(basis, trained.basis) if trained else basis
         scaling = Scaling.fit(basis, True, False, np.float32)
         if preset.is_normed:
             scaling.scalers["series"] = _typical_changes(
@@ -55,11 +61,16 @@ class Prepared:
             table = np.vstack([one.static_covariates_values() for one in series])
             statics = np.array([table.min(axis=0), np.ptp(table, axis=0)])
             statics[1, statics[1] == 0] = np.inf
-        return cls(preset, clean, scaling, statics, cleaned)
+        return cls(preset, clean, basis, scaling, statics, cleaned)
 
     @cached_property
     def scaled(self) -> Data:
         scaled = self.scaling.apply(self.clean)
+        bounded: Any = {
+            name: [one.with_values(one.values(copy=False).clip(*COVARIATE_REACH)) for one in group]
+            for name, group in scaled.covariates.items()
+        }
+        scaled = replace(scaled, **bounded)
         if self.statics is None:
             return scaled
         low, span = self.statics
@@ -102,29 +113,44 @@ def _numbered(
 
 
 def _without_outliers(data: Data, index: int, known: int, season: int) -> TimeSeries:
+    """Each value after the `known` ones is judged by those before it alone."""
     series = data.series[index]
-    values = series.values(copy=False)
-    given = [group[index].values(copy=False)[:known] for group in data.covariates.values()]
-    covariates = np.hstack([np.empty((known, 0)), *(own for own in given if len(own) == known)])
-    periods = (season, *calendar_periods(series))
-    for channel in range(series.width):
-        if (wrong := outliers(values[:known, channel], periods, covariates)).any():
-            values = values.copy()
-            values[:known, channel] = filled(
-                np.where(wrong, np.nan, values[:known, channel]), season
-            )
-            series = series.with_values(values)
-    return series
+    real, periods = series.values(copy=False), (season, *calendar_periods(series))
+    given = [group[index].values(copy=False)[: len(real)] for group in data.covariates.values()]
+    covariates = np.hstack([real[:, :0], *(own for own in given if len(own) == len(real))])
+    clean, (low, high) = real.copy(), plausible_range(real[:known])
+    far = (real < low) | (real > high)
+    for channel, values in enumerate(real.T):
+        sudden = 1 + np.flatnonzero(far[1:, channel] & ~far[:-1, channel])
+        for first, end in [(0, known), *((step, step + 1) for step in sudden[sudden >= known])]:
+            if (wrong := outliers(values[:end], periods, covariates[:end]))[first:].any():
+                kept = np.where(wrong, np.nan, values[:end])
+                made = filled(kept, season).clip(np.nanmin(kept), np.nanmax(kept))
+                clean[first:end, channel] = made[first:]
+    return series if np.array_equal(clean, real) else series.with_values(clean)
 
 
-def _as_trained(data: Data, trained: Prepared) -> Data:
+def _as_trained(data: Data, trained: Data) -> Data:
     """Put each trained series in place of its newer self, so that it keeps its scale."""
-    old, given = {name: place for place, name in enumerate(trained.clean.names)}, set(data.names)
-    sources = [(trained.clean, old[n]) if n in old else (data, i) for i, n in enumerate(data.names)]
+    old = {name: place for place, name in enumerate(trained.names)}
+    sources = [
+        (trained, old.pop(name))
+        if name in old and _is_like(own, trained.series[old[name]])
+        else (data, i)
+        for i, (name, own) in enumerate(zip(data.names, data.series, strict=True))
+    ]
     # The others follow, since a constant covariate takes its range from them.
-    sources += [(trained.clean, place) for name, place in old.items() if name not in given]
+    sources += [(trained, place) for place in old.values()]
     groups: Any = {name: [getattr(own, name)[i] for own, i in sources] for name in data.groups}
     return Data([own.names[i] for own, i in sources], **groups)
+
+
+def _is_like(new: TimeSeries, old: TimeSeries) -> bool:
+    """A name may be only a place in a list, so the level must fit too."""
+    values, level = old.values(copy=False), np.median(new.values(copy=False), axis=0)
+    low, high = values.min(axis=0), values.max(axis=0)
+    margin = np.minimum(high - low, np.maximum(np.abs(low), np.abs(high)) / 2)
+    return bool(((low - margin <= level) & (level <= high + margin)).all())
 
 
 def _typical_changes(data: Data, ranges: MinMax, season: int) -> MinMax:

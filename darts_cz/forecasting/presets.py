@@ -100,11 +100,12 @@ class Preset:
         """`layout` tells whether a message names flags or arguments."""
         counts = [len(series) for series in train.series]
         season, longest = _season(train, horizon), max(counts)
-        shortest = input_length or (horizon + 1 if model == "tcn" else SHORTEST_INPUT)
+        shortest = input_length or max(SHORTEST_INPUT, (horizon + 1) * (model == "tcn"))
         if longest < shortest + horizon:
             raise ValueError(
-                f"Too short: there are {longest} rows to train on, and a horizon of {horizon} "
-                f"needs {shortest + horizon}. Add rows, or lower {layout.option('horizon')}"
+                f"Too short: there are {longest} rows to train on, besides any that are tested, "
+                f"and a horizon of {horizon} needs {shortest + horizon}. Add rows, or lower "
+                f"{layout.option('horizon')}"
                 f"{' or ' + layout.option('input_length') if input_length else ''}."
             )
         has_inputs = bool(train.covariates) or train.series[0].static_covariates is not None
@@ -113,8 +114,9 @@ class Preset:
         is_panel = len(counts) > MOST_FITS and name not in ("chronos2", "rnn", "tcn", *REGRESSIONS)
         unit, factors = max(season, horizon, 4), PANEL_INPUTS if is_panel else INPUTS
         factors = (2.0,) if model else LONG_INPUTS if unit > LONG_UNIT else factors
-        room = int(np.median(counts)) - horizon
+        room = int(np.median(np.repeat(counts, counts))) - horizon  # New series count for little.
         room = longest if is_panel else max(room * 2 // 3, min(season, room))
+        room = min(room, longest - horizon - (name in REGRESSIONS))  # They need two rows.
         wanted = (min(round(factor * unit), room) for factor in factors)
         lengths = [input_length] if input_length else sorted({max(shortest, n) for n in wanted})
         if name == "chronos2":

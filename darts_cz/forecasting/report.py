@@ -121,6 +121,8 @@ def _verdict(accuracy: pd.DataFrame, nominal: float, outcomes: int) -> str:
         if held
         else "This forecast can be trusted."
     )
+    if not np.isfinite(own.wape):
+        return "There is no telling whether to trust this forecast: every tested value was zero."
     miss = pages.significant(accuracy.mae[THIS], 3)
     return (
         f"{opening} On data that it had not seen, it missed by {miss} on average, or "

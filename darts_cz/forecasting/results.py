@@ -49,6 +49,7 @@ def forecast_table(
     horizon, keys = len(joined) // len(values), np.array(list(table.frames), dtype=object)
     ids = np.repeat(keys[list(values)], horizon, axis=0)
     columns: dict[str, Any] = dict(zip(layout.ids, ids.T, strict=True))
+    columns |= {name: columns[name].astype(np.int64) for name in layout.integer_ids}
     by_end = {data.series[index].end_time(): data.series[index] for index in values}
     ahead = {end: future_times(series, horizon) for end, series in by_end.items()}
     first, *others = (ahead[data.series[index].end_time()] for index in values)

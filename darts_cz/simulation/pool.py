@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from darts_cz.simulation.history import History
-from darts_cz.simulation.misfit import flexible_over_statistical
+from darts_cz.simulation.misfit import flexible_over_statistical, real_over_simulated
 from darts_cz.simulation.mixture import Mixture
 from darts_cz.simulation.structure import Structure
 from darts_cz.simulation.windows import Placement, run_up_for, simulate
@@ -23,6 +23,8 @@ from darts_cz.simulation.windows import Placement, run_up_for, simulate
 # Bounds on the channels that are fitted, those that get every model, and the steps read of each.
 MOST_FITS, MOST_THOROUGH, MOST_STEPS = 64, 16, 2000
 MOST_WINDOWS, FEWEST_WINDOWS, MOST_CELLS = 2**14, 64, 2**21
+# The models were fitted on the real windows that their simulated ones are then tested on.
+HEAD_START = 0.1
 MOST_CHECKED, POOLS_KEPT = 8, 4
 _RECENT: OrderedDict[str, "Pool"] = OrderedDict()
 _ONE_AT_A_TIME = threading.Lock()
@@ -127,7 +129,9 @@ def _make(histories: dict[int, History], shape: Shape, bounded: bool) -> Pool:
         made[index] = _windows(history, mixtures, shape, count, rng)
         for channel, mixture in enumerate(mixtures):
             if mixture and len(misfits) < MOST_CHECKED and not shape.copies:
-                misfits.append(_misfit(history, channel, mixture, shape))
+                misfits.append(
+                    _misfit(history, channel, mixture, made[index][0][..., channel], shape)
+                )
     logs = np.log(np.clip(misfits or [np.inf], 1e-3, 2))
     return joined(made, float(np.exp(logs.mean())))
 
@@ -161,13 +165,16 @@ def _windows(
     return np.stack(target, axis=2), history.covariates[times]
 
 
-def _misfit(history: History, channel: int, mixture: Mixture, shape: Shape) -> float:
-    others = np.nan_to_num(np.delete(history.target, channel, axis=1))
-    return flexible_over_statistical(
-        mixture.structure.values,
-        mixture.errors,
-        mixture.structure.known,
-        np.hstack([others, history.covariates]),
-        history.covariates,
-        shape.inputs,
+def _misfit(
+    history: History, channel: int, mixture: Mixture, windows: NDArray, shape: Shape
+) -> float:
+    found, covariates = mixture.structure, history.covariates
+    others = np.hstack([np.nan_to_num(np.delete(history.target, channel, axis=1)), covariates])
+    misfit = flexible_over_statistical(
+        found.values, mixture.errors, found.known, others, covariates, shape.inputs
     )
+    if covariates.shape[1] or shape.length <= shape.inputs:
+        return misfit
+    simulated = (windows[np.isfinite(windows).all(axis=1)] - found.low) / found.span
+    taught = real_over_simulated(found.values, found.known, simulated, shape.inputs)
+    return min(misfit, taught - HEAD_START)

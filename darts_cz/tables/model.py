@@ -51,6 +51,7 @@ class Layout:
     sheet: str | None = None
     timezone: str | None = None
     text_covariates: tuple[str, ...] = ()
+    integer_ids: tuple[str, ...] = ()
     flags: bool = False  # messages name the command line's flags, and not Python arguments
 
     def __post_init__(self) -> None:
@@ -70,7 +71,7 @@ class Layout:
             if (given := arguments.pop(argument, None)) is not None:
                 listed = [given] if isinstance(given, str | int) else given
                 arguments[name] = tuple(map(str, listed))
-        accepted = [_ARGUMENTS.get(field.name, field.name) for field in fields(cls)[:-2]]
+        accepted = [_ARGUMENTS.get(field.name, field.name) for field in fields(cls)[:-3]]
         if unknown := arguments.keys() - {field.name for field in fields(cls)}:
             raise TableError(
                 f"There is no argument {quoted(*unknown)}. Those for the table are: "

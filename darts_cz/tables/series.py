@@ -60,6 +60,7 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
         layout,
         time=None if layout.in_order else layout.time,
         freq=grid.freq,
+        integer_ids=tuple(name for name in layout.ids if frame[name].dtype.kind in "iu"),
         date_format=timeline.form,
         timezone=layout.timezone or (str(zone) if zone else None),
     )

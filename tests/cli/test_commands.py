@@ -126,7 +126,7 @@ def test_what_tune_prints_can_be_passed_to_forecast():
 @pytest.mark.parametrize(
     ("table", "flags", "message"),
     [
-        (sales(7), [], "7 rows to train on, and a horizon of 6 needs 10"),
+        (sales(7), [], "a horizon of 6 needs 10"),
         (sales().drop(30), [], "--fill"),
         (sales().assign(cost=np.arange(72) ** 2), [], "--target"),
         (sales(), ["--augment", "czz"], "Did you mean 'cz'"),

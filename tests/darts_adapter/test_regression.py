@@ -162,3 +162,16 @@ def test_a_missing_library_is_named():
         pytest.skip("all are installed")
     with pytest.raises(ImportError, match=missing[0].removesuffix("Model")):
         getattr(darts_cz, missing[0])(lags=3, augment="auto")
+
+
+def test_encodings_that_cover_only_their_lags_cost_no_window():
+    settings = {"lags": 24, "lags_future_covariates": [0], "lags_past_covariates": [-3]}
+    settings["add_encoders"] = {"cyclic": {"future": ["dayofweek"], "past": ["day"]}}
+    real, more = (matrix(a, {"series": seasonal(48)}, **settings) for a in (None, "cz(p=0)"))
+    assert set(map(tuple, more[len(real) :])) == set(map(tuple, real))
+
+
+def test_an_objective_for_non_negative_labels_gets_those():
+    counts = as_series(np.random.default_rng(0).poisson(1, 80))
+    model = built("LightGBMModel", objective="tweedie", augment="auto").fit(counts)
+    assert "simulate" in model.chosen_augment and model.predict(2).values().min() > 0

@@ -93,3 +93,15 @@ def test_scaled_metrics(metric):
 def test_refusals(model, options, message):
     with pytest.raises(ValueError, match=message):
         darts_cz.compare(model, SERIES, **options)
+
+
+def test_no_model_of_a_list_reads_past_covariates_from_the_test_period():
+    stepwise = models.LinearRegressionModel(1, lags_past_covariates=1)
+    with pytest.raises(ValueError, match="would read past_covariates from the test period"):
+        darts_cz.compare([linear(lags_past_covariates=1), stepwise], SERIES, past_covariates=SERIES)
+
+
+def test_an_ensembles_members_get_different_seeds():
+    ensemble = models.NaiveEnsembleModel([plain("DLinearModel"), plain("DLinearModel")])
+    [fit] = darts_cz.Backtest.of(ensemble, SERIES).train()
+    assert len({one.model_params["random_state"] for one in fit.model.forecasting_models}) == 2

@@ -179,3 +179,41 @@ def test_a_young_product_gets_the_effect_of_its_promotion():
     table = panel(a=product(90, 0), b=product(90, 1), c=product(90, 2), young=product(14, 3))
     made = Forecaster(2, future_covariates="promo").fit(table).predict()
     np.testing.assert_allclose(made.y[-2:], [409, 709], rtol=0.05)
+
+
+@pytest.mark.parametrize("earlier", [10, 9.99])
+def test_a_first_price_change_acts_by_its_size(earlier):
+    def forecast(price):
+        cuts = [np.r_[np.random.default_rng(s).random(70) < 0.3, 0, 0] for s in range(3)]
+        tables = {
+            f"s{i}": monthly().assign(price=10 - 2 * c, y=100.0 + 30 * c + monthly(72, 9, i).y)
+            for i, c in enumerate(cuts)
+        }
+        tables["first"] = monthly(72, 100).assign(price=[earlier, *[10] * 69, price, price])
+        table = panel(**tables).assign(y=lambda t: t.y.where(t.date < "2024-11"))
+        forecaster = Forecaster(2, future_covariates="price", model="linear", augment=None).fit(
+            table
+        )
+        assert forecaster.predict(table).equals(forecaster.predict())
+        return forecaster.predict().y.iloc[-1]
+
+    unchanged, cent, cut = map(forecast, (10, 9.99, 8))
+    assert cent == pytest.approx(unchanged, abs=0.5) and 10 < cut - unchanged < 45
+
+
+def test_newer_data_keeps_its_ids_and_another_series_gets_its_own_scale():
+    table = pd.concat({7: monthly(), 8: monthly(level=4e5)}, names=["sku"]).reset_index(0)
+    forecaster = Forecaster(3, model="linear", augment=None).fit(table)
+    assert list(forecaster.predict(table[table.sku == 8]).sku) == [8] * 3
+    swapped = forecaster.predict(table.assign(sku=15 - table.sku))
+    np.testing.assert_allclose(swapped.y, forecaster.predict().y, rtol=1e-5)
+
+
+def test_an_outlier_leaves_counts_non_negative_and_is_cleaned_in_a_backtest_too():
+    counts = monthly(48).assign(y=np.random.default_rng(9).poisson(0.7, 48))
+    counts.loc[30, "y"] = 40
+    assert Forecaster(3, **BAND, **QUICK).fit(counts).predict()["y_q0.1"].min() >= 0
+    table = monthly(60)
+    table.loc[52, "y"] *= 30
+    scores = Forecaster(3, model="linear", augment=None).backtest(table, split=48).scores()
+    assert scores[scores.start > table.date[52]].query("augment == 'none'").error.max() < 40
