@@ -1,4 +1,4 @@
-"""Chronos-2's drop-in, on a tiny model with random weights."""
+"""The wrapped networks: Chronos-2 as a tiny model with random weights, and NeuralForecast."""
 
 import json
 
@@ -57,3 +57,14 @@ def test_a_model_that_does_not_train_takes_no_augmenter(tiny):
     listed = [tiny(), tiny(enable_finetuning=True)]
     table = darts_cz.compare(listed, seasonal(), ["auto"], 2, n_jobs=1, verbose=False).table()
     assert list(table.augment) == ["none", "none", "auto", "none"] and table.error.notna().all()
+
+
+def test_a_neuralforecast_network_is_augmented_and_saved():
+    pytest.importorskip("neuralforecast")
+    settings = {"model": "MLP", "model_kwargs": {"hidden_size": 8}, "pl_trainer_kwargs": QUIET}
+    plain, model = (
+        darts_cz.NeuralForecastModel(12, 4, augment=text, n_epochs=1, **settings).fit(seasonal())
+        for text in (None, "auto")
+    )
+    model.save("model.pt")
+    assert type(model).load("model.pt").predict(4) == model.predict(4) != plain.predict(4)
