@@ -57,7 +57,7 @@ class SeasonalNaive:
         self.errors = np.zeros((horizon, values.shape[1], 1))
         if spread:
             errors = {
-                lag: np.quantile(values[lag:seen] - values[: seen - lag], LEVELS, axis=0).T
+                lag: _mirrored_quantiles(values[lag:seen] - values[: seen - lag])
                 for lag in set(np.minimum(lags, seen - 1))
             }
             self.errors = np.stack([errors[min(lag, seen - 1)] for lag in lags])
@@ -66,6 +66,11 @@ class SeasonalNaive:
     def forecast(self, origins: NDArray) -> NDArray:
         """Return `(origins, horizon, components, samples)` values."""
         return self.values[origins[:, None] + self.steps][..., None] + self.errors
+
+
+def _mirrored_quantiles(errors: NDArray) -> NDArray:
+    """With their mirror images, so that the median stays the seasonal-naive forecast."""
+    return np.quantile(np.vstack([errors, -errors]), LEVELS, axis=0).T
 
 
 def _repeat_error(values: list[NDArray], lag: int) -> float:

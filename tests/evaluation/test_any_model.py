@@ -5,6 +5,7 @@ import pytest
 from darts import metrics, models
 from darts.dataprocessing import Pipeline
 from darts.dataprocessing.transformers import BoxCox, Diff, Scaler
+from darts.utils.likelihood_models.torch import GaussianLikelihood
 from support import as_series, plain, seasonal
 
 import darts_cz
@@ -105,3 +106,12 @@ def test_an_ensembles_members_get_different_seeds():
     ensemble = models.NaiveEnsembleModel([plain("DLinearModel"), plain("DLinearModel")])
     [fit] = darts_cz.Backtest.of(ensemble, SERIES).train()
     assert len({one.model_params["random_state"] for one in fit.model.forecasting_models}) == 2
+
+
+def test_the_seasonal_naive_forecast_gains_no_drift_from_its_interval():
+    rising = SERIES + np.arange(100.0)[:, None, None]
+    point, spread = (
+        darts_cz.compare(model, rising, [], metric="mae", season=7, **QUICK).naive.losses
+        for model in (plain(), plain(likelihood=GaussianLikelihood()))
+    )
+    np.testing.assert_allclose(spread, point)
