@@ -28,15 +28,14 @@ from darts_cz.evaluation.statistics import error_ratio, has_error
 WAVE = 4
 TRIED_FIRST = ("auto", "cz")
 WORTH_TRYING = (
-    "auto",
+    *TRIED_FIRST,
     "simulate",
-    "cz",
+    "bootstrap",
+    "mixup",
+    "freq_mix",
+    "noise",
     "level",
     "walk",
-    "freq_mask",
-    "freq_mix",
-    "mixup",
-    "gaussian",
 )
 
 
