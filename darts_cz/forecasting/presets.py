@@ -112,8 +112,8 @@ class Preset:
         only_past = not train.future_covariates and train.series[0].static_covariates is None
         name = model or ("nbeats" if only_past else "tide")
         is_panel = len(counts) > MOST_FITS and name not in ("chronos2", "rnn", "tcn", *REGRESSIONS)
-        unit, factors = max(season, horizon, 4), PANEL_INPUTS if is_panel else INPUTS
-        factors = (2.0,) if model else LONG_INPUTS if unit > LONG_UNIT else factors
+        unit, usual = max(season, horizon, 4), PANEL_INPUTS if is_panel else INPUTS
+        factors = (2.0,) if model else LONG_INPUTS if unit > LONG_UNIT else usual
         room = int(np.median(np.repeat(counts, counts))) - horizon  # New series count for little.
         room = longest if is_panel else max(room * 2 // 3, min(season, room))
         room = min(room, longest - horizon - (name in REGRESSIONS))  # They need two rows.
