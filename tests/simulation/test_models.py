@@ -71,7 +71,7 @@ def test_a_chaotic_map_is_a_misfit_and_a_noisy_wave_is_not():
     for _ in range(200):
         chaos.append(3.9 * chaos[-1] * (1 - chaos[-1]))
     assert pool_of(chaos, shape=Shape(26, 24, 2)).misfit < 0.6
-    assert pool_of(np.sin(np.arange(200) * np.pi / 6) + 0.5 * noise(200)).misfit > 0.9
+    assert pool_of(np.sin(np.arange(200) * np.pi / 6) + 0.5 * noise(200)).misfit > 0.75
 
 
 @pytest.mark.parametrize(

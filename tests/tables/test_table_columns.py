@@ -148,6 +148,10 @@ def test_fill_zero_reaches_the_tables_last_date_unless_a_blank_row_ends_the_seri
     np.testing.assert_array_equal(frames["planned",], [[5, 1], [0, 2], [0, 3], [np.nan, 4]])
 
 
-def test_a_covariate_of_words_is_refused_as_such(read):
-    with pytest.raises(TableError, match="'kind' holds text"):
-        read(monthly("1;food", "2;food", header="y;kind"), future_covariates=("kind",))
+def test_a_covariate_of_words_becomes_a_column_for_each(read):
+    table = read(monthly("1;food", "2;toys", "3;", header="y;kind"), future_covariates=("kind",))
+    assert table.frames[()].to_dict("list") == {
+        "y": [1, 2, 3],
+        "kind = food": [1, 0, 0],
+        "kind = toys": [0, 1, 0],
+    }

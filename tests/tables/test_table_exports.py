@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from darts_cz.cli.output import table_csv, table_json
+from darts_cz.cli.output import table_bytes
 from darts_cz.cli.source import load_table
 from darts_cz.tables import TableError
 
@@ -280,5 +280,8 @@ def test_the_command_line_reads_standard_input_and_names_flags(monkeypatch):
 def test_output_is_the_same_under_each_pandas():
     times = pd.date_range("2024-10-27 02:00", periods=1, tz="UTC").tz_convert("Europe/Paris")
     frame = pd.DataFrame({"id": ["=A1"], "day": MONTHS[:1], "at": times, "y": [1.5]})
-    assert table_csv(frame) == "id,day,at,y\n'=A1,2021-01-01,2024-10-27 03:00:00+01:00,1.5\n"
-    assert '"day": "2021-01-01"' in table_json(frame)
+    assert (
+        table_bytes(frame, ".csv")
+        == b"id,day,at,y\n'=A1,2021-01-01,2024-10-27 03:00:00+01:00,1.5\n"
+    )
+    assert b'"day": "2021-01-01"' in table_bytes(frame, ".json")
