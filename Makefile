@@ -20,6 +20,7 @@ wheel: $(VENV)/.installed-dev
 test: docs wheel $(PANDAS_2)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 	PYTHONPATH=$(abspath $(PANDAS_2)) $(BIN)/pytest -q -n 2 tests/tables tests/cli

@@ -40,8 +40,7 @@ from .augmenters import consistency as consistency
 from .augmenters import d_aug as d_aug
 from .augmenters import orbit as orbit
 from .augmenters import parse as parse
-from .darts_adapter.fitting import Fitted as Fitted
-from .darts_adapter.mixin import AugmentMixin as AugmentMixin
+from .darts_adapter.networks.mixin import AugmentMixin as AugmentMixin
 from .evaluation.backtest import Backtest as Backtest
 from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
@@ -51,6 +50,7 @@ from .evaluation.sweep import Sweep as Sweep
 from .evaluation.sweep import lambda_sweep as lambda_sweep
 from .evaluation.tune import Study as Study
 from .evaluation.tune import tune as tune
+from .fitting.jobs import Fitted as Fitted
 from .forecasting.forecaster import Forecaster as Forecaster
 from .models import BlockRNNModel as BlockRNNModel
 from .models import CatBoostModel as CatBoostModel

@@ -4,8 +4,8 @@ from typing import Any
 
 from darts import models
 
-from darts_cz.darts_adapter.mixin import AugmentMixin
-from darts_cz.darts_adapter.regression import RegressionMixin
+from darts_cz.darts_adapter.networks.mixin import AugmentMixin
+from darts_cz.darts_adapter.regression.mixin import RegressionMixin
 
 
 class BlockRNNModel(AugmentMixin, models.BlockRNNModel):

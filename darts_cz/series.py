@@ -8,10 +8,10 @@ from darts import TimeSeries
 from numpy.typing import NDArray
 
 from darts_cz.augmenters import Augmenter, TrainingData, Window, parse
-from darts_cz.augmenters.data import Copies
-from darts_cz.darts_adapter.batch_augmenter import check_exempt
-from darts_cz.darts_adapter.histories import history_of
-from darts_cz.darts_adapter.ranges import check_finite, low_and_span, rows_within
+from darts_cz.augmenters.core.data import Copies
+from darts_cz.darts_adapter.data.batch_augmenter import check_exempt
+from darts_cz.darts_adapter.data.histories import history_of
+from darts_cz.darts_adapter.data.ranges import check_finite, low_and_span, rows_within
 from darts_cz.evaluation.arguments import check_counts
 from darts_cz.evaluation.data import Data, Many
 

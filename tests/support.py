@@ -101,7 +101,7 @@ def recording(step="training_step"):
 def recording_fits(step="training_step"):
     """As `recording`, with the fits of `compare` and `tune` run one by one."""
     with (
-        mock.patch("darts_cz.darts_adapter.stackable.stacks_with", return_value=False),
+        mock.patch("darts_cz.fitting.stack.stackable.stacks_with", return_value=False),
         recording(step) as batches,
     ):
         yield batches

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from darts.utils.serialization import add_safe_globals
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
-from darts_cz.augmenters.base import watch_catalogue
+from darts_cz.augmenters.core.base import watch_catalogue
+from darts_cz.augmenters.moved import saved_names
 from darts_cz.darts_adapter.conversion import as_drop_in, as_plain
 
 if TYPE_CHECKING:
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 else:
     DartsModel = object
 
-watch_catalogue(lambda augmenter_class: add_safe_globals([augmenter_class]))
+
+def _allow_loading(augmenter_class: type) -> None:
+    add_safe_globals([(augmenter_class, name) for name in saved_names(augmenter_class)])
+
+
+watch_catalogue(_allow_loading)
 
 
 class DropIn(DartsModel):

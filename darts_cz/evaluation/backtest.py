@@ -8,13 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from darts_cz.darts_adapter.fitting import Fitted, Member, TrainingJob
-from darts_cz.darts_adapter.likelihoods import is_bounded
-from darts_cz.darts_adapter.other_models import forecaster_of, spec_of
-from darts_cz.darts_adapter.predicting import by_series, own_quantiles
+from darts_cz.darts_adapter.data.likelihoods import is_bounded
 from darts_cz.darts_adapter.quiet import quiet
-from darts_cz.darts_adapter.stack_trainer import train_group
-from darts_cz.darts_adapter.stackable import Workload
 from darts_cz.evaluation.arguments import check_counts
 from darts_cz.evaluation.data import Data, Many, Split
 from darts_cz.evaluation.forecasts import Forecasts
@@ -24,6 +19,11 @@ from darts_cz.evaluation.partition import Needs, Partition
 from darts_cz.evaluation.runner import Group
 from darts_cz.evaluation.scaling import Scaling, with_scaled_statics
 from darts_cz.evaluation.scoring import Metric, Scorer
+from darts_cz.fitting.jobs import Fitted, Member, TrainingJob
+from darts_cz.fitting.other_models import forecaster_of, spec_of
+from darts_cz.fitting.predicting import by_series, own_quantiles
+from darts_cz.fitting.stack.stackable import Workload
+from darts_cz.fitting.stack.trainer import train_group
 
 Trainer = Callable[[TrainingJob, Sequence[Member]], Iterable[Fitted | Exception]]
 

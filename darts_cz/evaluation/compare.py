@@ -10,7 +10,6 @@ from darts.models.forecasting.forecasting_model import ForecastingModel
 from numpy.typing import DTypeLike
 
 from darts_cz.augmenters import Augmenter, NoAugmentation
-from darts_cz.darts_adapter.other_models import spec_of
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.arguments import Candidates, read_candidates, seed_list
 from darts_cz.evaluation.backtest import Backtest
@@ -19,6 +18,7 @@ from darts_cz.evaluation.data import Data, Many, Split
 from darts_cz.evaluation.holdout import Holdout
 from darts_cz.evaluation.runner import Fit, Runner, require_a_score
 from darts_cz.evaluation.scoring import Metric
+from darts_cz.fitting.other_models import spec_of
 
 DEFAULT_CANDIDATES = ("auto", "cz")
 

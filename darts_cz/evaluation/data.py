@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
-from darts_cz.darts_adapter.ranges import check_finite, counted_cells, rows_within
+from darts_cz.darts_adapter.data.ranges import check_finite, counted_cells, rows_within
 
 Many: TypeAlias = TimeSeries | Sequence[TimeSeries]
 Split = float | int | str | date | Sequence[float | int | str | date]

@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from darts_cz.augmenters import parse
-from darts_cz.darts_adapter.fitting import Fitted, Member
-from darts_cz.darts_adapter.predicting import RUN_CELLS
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.arguments import Candidates, as_list, seed_list
 from darts_cz.evaluation.data import Data
@@ -20,6 +18,8 @@ from darts_cz.evaluation.forecasts import Forecasts
 from darts_cz.evaluation.naive import SeasonalNaive
 from darts_cz.evaluation.runner import Fit, Group, Runner
 from darts_cz.evaluation.scoring import Score, Scorer
+from darts_cz.fitting.jobs import Fitted, Member
+from darts_cz.fitting.predicting import RUN_CELLS
 
 Measure = Callable[[Any, Fitted], Any]
 

@@ -7,7 +7,7 @@ from darts import TimeSeries
 from numpy.typing import NDArray
 from statsmodels.tsa.stattools import acf
 
-from darts_cz.darts_adapter.histories import calendar_periods
+from darts_cz.darts_adapter.data.histories import calendar_periods
 
 LEVELS = np.linspace(0.005, 0.995, 100)
 MAX_SEASON = 400

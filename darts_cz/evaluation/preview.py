@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
 from darts_cz.augmenters import Augmenter, ComfortZone, Window, parse
-from darts_cz.darts_adapter.batch_augmenter import BatchAugmenter
-from darts_cz.darts_adapter.batches import BatchSource
-from darts_cz.darts_adapter.probe import shuffled_batches
+from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.data.batches import BatchSource
+from darts_cz.darts_adapter.networks.probe import shuffled_batches
 from darts_cz.evaluation.arguments import check_counts
 from darts_cz.evaluation.data import Data, Many
 from darts_cz.functional.spectrum import kept_count, singular_values

@@ -16,11 +16,11 @@ from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from darts_cz.augmenters import Augmenter
-from darts_cz.darts_adapter.fitting import Member
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.cache import Cache
 from darts_cz.evaluation.fingerprint import fingerprint
 from darts_cz.evaluation.scoring import Score
+from darts_cz.fitting.jobs import Member
 
 # Darts seeds torch's global stream, so fits in threads of one process must take turns.
 _ONE_FIT_AT_A_TIME = threading.Lock()

@@ -15,7 +15,7 @@ from darts.dataprocessing.transformers import (
 )
 from numpy.typing import DTypeLike, NDArray
 
-from darts_cz.darts_adapter.ranges import low_and_span
+from darts_cz.darts_adapter.data.ranges import low_and_span
 from darts_cz.evaluation.data import Data
 
 HARDLY = 0.1

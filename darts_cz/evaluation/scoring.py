@@ -12,8 +12,8 @@ from darts import TimeSeries, metrics
 from darts.models import NaiveMean
 from numpy.typing import NDArray
 
-from darts_cz.darts_adapter.predicting import quantiles_of
 from darts_cz.evaluation.forecasts import Forecasts
+from darts_cz.fitting.predicting import quantiles_of
 
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 SHOWN = 4

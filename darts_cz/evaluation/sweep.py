@@ -7,7 +7,7 @@ import pandas as pd
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 
 from darts_cz.augmenters import ComfortZone
-from darts_cz.darts_adapter.probe import losses_by_lambda
+from darts_cz.darts_adapter.networks.probe import losses_by_lambda
 from darts_cz.evaluation.data import Data, Many
 from darts_cz.reports.plots import NotebookFigure, new_figure
 

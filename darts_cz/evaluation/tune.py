@@ -13,8 +13,8 @@ from darts.models.forecasting.forecasting_model import ForecastingModel
 from optuna.trial import Trial, TrialState
 
 from darts_cz.augmenters import Augmenter, NoAugmentation
-from darts_cz.augmenters.combinators import Group
-from darts_cz.darts_adapter.likelihoods import allowed_by
+from darts_cz.augmenters.core.combinators import Group
+from darts_cz.darts_adapter.data.likelihoods import allowed_by
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.arguments import Candidates, check_counts, read_candidates, seed_list
 from darts_cz.evaluation.backtest import Backtest

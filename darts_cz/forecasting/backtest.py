@@ -9,11 +9,7 @@ from typing import Any
 import pandas as pd
 
 from darts_cz.augmenters import Augmenter
-from darts_cz.darts_adapter.fitting import Fitted, Member
-from darts_cz.darts_adapter.other_models import spec_of
-from darts_cz.darts_adapter.predicting import by_series
 from darts_cz.darts_adapter.quiet import quiet
-from darts_cz.darts_adapter.spec import has_gpu
 from darts_cz.evaluation.arguments import check_counts, read_candidates
 from darts_cz.evaluation.data import Data, Split
 from darts_cz.evaluation.forecasts import Forecasts
@@ -21,6 +17,10 @@ from darts_cz.evaluation.holdout import Holdout
 from darts_cz.evaluation.partition import Needs, Partition
 from darts_cz.evaluation.runner import Group
 from darts_cz.evaluation.scoring import Score, Scorer
+from darts_cz.fitting.jobs import Fitted, Member
+from darts_cz.fitting.other_models import spec_of
+from darts_cz.fitting.predicting import by_series
+from darts_cz.fitting.spec import has_gpu
 from darts_cz.forecasting import statistical
 from darts_cz.forecasting.ensemble import chunks, floored, histories_of
 from darts_cz.forecasting.preparation import Prepared

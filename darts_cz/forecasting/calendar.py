@@ -10,7 +10,7 @@ import pandas as pd
 from darts import TimeSeries
 from darts.utils.utils import generate_index
 
-from darts_cz.darts_adapter.histories import calendar_periods
+from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
 from darts_cz.tables import Table
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from darts_cz.darts_adapter.other_models import forecaster_of
-from darts_cz.darts_adapter.predicting import by_series, own_quantiles
+from darts_cz.fitting.other_models import forecaster_of
+from darts_cz.fitting.predicting import by_series, own_quantiles
 from darts_cz.forecasting import statistical
 from darts_cz.forecasting.preparation import Prepared
 from darts_cz.forecasting.presets import LEVELS, Preset

@@ -12,7 +12,6 @@ from darts.utils.likelihood_models.torch import QuantileRegression
 from numpy.typing import NDArray
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
-from darts_cz.darts_adapter.fitting import Member
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.arguments import Candidates, as_list, check_counts, seed_list
 from darts_cz.evaluation.compare import Entry, run_entries
@@ -22,6 +21,7 @@ from darts_cz.evaluation.runner import Runner, on_one_thread, progress_bar
 from darts_cz.evaluation.scoring import Metric, Scorer, checked_metric
 from darts_cz.evaluation.tune import Study, search, worth_trying
 from darts_cz.files import write_atomically
+from darts_cz.fitting.jobs import Member
 from darts_cz.forecasting import calendar, inputs, report, results, storage
 from darts_cz.forecasting.backtest import ForecasterBacktest, split_for
 from darts_cz.forecasting.ensemble import Ensemble

@@ -9,7 +9,7 @@ import pandas as pd
 from darts import TimeSeries
 from numpy.typing import NDArray
 
-from darts_cz.darts_adapter.histories import calendar_periods
+from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.scaling import MinMax, Scaling
 from darts_cz.forecasting.presets import Preset

@@ -8,7 +8,7 @@ import numpy as np
 from darts.utils.likelihood_models.torch import QuantileRegression
 
 from darts_cz import models
-from darts_cz.darts_adapter.histories import calendar_periods
+from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.naive import infer_season
 from darts_cz.simulation.pool import MOST_FITS

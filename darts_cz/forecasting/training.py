@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from darts_cz.augmenters import Auto, NoAugmentation
-from darts_cz.darts_adapter.fitting import Fitted, Member, TrainingJob
-from darts_cz.darts_adapter.other_models import spec_of
-from darts_cz.darts_adapter.stack_trainer import train_group
-from darts_cz.darts_adapter.stackable import Workload
+from darts_cz.fitting.jobs import Fitted, Member, TrainingJob
+from darts_cz.fitting.other_models import spec_of
+from darts_cz.fitting.stack.stackable import Workload
+from darts_cz.fitting.stack.trainer import train_group
 from darts_cz.forecasting.ensemble import Ensemble
 from darts_cz.forecasting.preparation import Prepared
 from darts_cz.forecasting.presets import REGRESSIONS

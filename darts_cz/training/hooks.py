@@ -11,7 +11,7 @@ from torch import Generator, Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
 from darts_cz.augmenters import Augmenter, Transform, Window
-from darts_cz.augmenters.traits import INPUT
+from darts_cz.augmenters.core.traits import INPUT
 from darts_cz.functional.spectrum import full_precision
 
 LATENT = "latent"

@@ -7,7 +7,7 @@ import torch
 from torch import Generator, Tensor, nn
 
 from darts_cz.augmenters import Augmenter, TrainingData, Window, parse
-from darts_cz.augmenters.window import restored
+from darts_cz.augmenters.core.window import restored
 from darts_cz.training.hooks import Site, find_sites, named_sites
 from darts_cz.training.objective import NetworkAdapter, objective
 from darts_cz.training.plan import Plan

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Generator, Tensor
 
-from darts_cz.augmenters import Augmenter, Transform, Window, draws
-from darts_cz.augmenters.wrappers import OUTPUT
+from darts_cz.augmenters import Augmenter, Transform, Window
+from darts_cz.augmenters.core import draws
+from darts_cz.augmenters.options.wrappers import OUTPUT
 from darts_cz.functional.spectrum import full_precision
 from darts_cz.training.hooks import LayerAugmenter, Site, over_rows
 from darts_cz.training.plan import Plan

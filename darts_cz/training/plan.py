@@ -7,8 +7,8 @@ from typing import TypeVar
 import torch
 
 from darts_cz.augmenters import Augmenter, Average, Chain, Consistency, Orbit, TrainingOption
-from darts_cz.augmenters.traits import INPUT
-from darts_cz.augmenters.wrappers import OUTPUT
+from darts_cz.augmenters.core.traits import INPUT
+from darts_cz.augmenters.options.wrappers import OUTPUT
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from support import as_series, drop_in, plain, recording_fits, seasonal, stacked
 
 import darts_cz
 from darts_cz import Backtest
-from darts_cz.darts_adapter.fitting import train_in_turn
+from darts_cz.fitting.jobs import train_in_turn
 
 
 def by_darts(backtest, fit, series, **options):
@@ -33,7 +33,7 @@ def test_runs_of_origins_join_up_to_darts_historical_forecasts(covariates, horiz
     model = plain("TiDEModel", add_encoders={"cyclic": {"future": ["dayofweek"]}})
     backtest = Backtest.of(model, series, 100, scaler=False, horizon=horizon, stride=3, **given)
     [fit] = backtest.train("cz")
-    with mock.patch("darts_cz.darts_adapter.predicting.RUN_CELLS", 8 * horizon):
+    with mock.patch("darts_cz.fitting.predicting.RUN_CELLS", 8 * horizon):
         runs = list(backtest.forecasts(fit))
     expected = by_darts(backtest, fit, series, **given)
     assert len(runs) > 2
@@ -129,8 +129,8 @@ def test_ten_times_the_test_period_adds_only_its_data_and_scores_to_the_peak(lik
         return most
 
     with (
-        mock.patch("darts_cz.darts_adapter.predicting.RUN_CELLS", 2**14 * (4 if likelihood else 1)),
-        mock.patch("darts_cz.darts_adapter.predicting.KEPT_WINDOWS", 16),
+        mock.patch("darts_cz.fitting.predicting.RUN_CELLS", 2**14 * (4 if likelihood else 1)),
+        mock.patch("darts_cz.fitting.predicting.KEPT_WINDOWS", 16),
         mock.patch("darts_cz.evaluation.holdout.RUN_CELLS", 2**15),
     ):
         peak(48)

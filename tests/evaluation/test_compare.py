@@ -15,7 +15,7 @@ from support import SIZES, as_series, drop_in, plain, recording_fits, seasonal, 
 
 import darts_cz
 from darts_cz import Augmenter
-from darts_cz.darts_adapter.spec import ModelSpec
+from darts_cz.fitting.spec import ModelSpec
 
 SERIES = seasonal(100, dtype=np.float64) * 300 + 1000
 

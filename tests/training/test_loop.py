@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy, mse_loss
 
 from darts_cz import augmented_loss, consistency, d_aug, parse
-from darts_cz.augmenters import draws
+from darts_cz.augmenters.core import draws
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,1 @@
+"""What every augmenter is made of: settings, random draws, windows, sums and the text form."""

@@ -1,0 +1,64 @@
+"""What an augmenter can learn from before training starts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from darts_cz.augmenters.core.profile import Profile
+from darts_cz.augmenters.core.window import Window
+from darts_cz.simulation.history import History
+
+# One batch of a plain loop does not tell how much data there is.
+ASSUMED_WINDOWS = 500
+
+
+class Copies(NamedTuple):
+    number: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The training data of one fit. Nothing is read until an augmenter asks for it.
+
+    Attributes
+    ----------
+    windows
+        How many different training windows there are.
+    series
+        Each whole training series, or none where only windows are known.
+    bounded
+        Whether a likelihood accepts only some values as labels, such as counts.
+    has_statics
+        Whether the model reads static covariates.
+    network
+        Whether the model is a network, and not a regression model.
+    fits_mean
+        Whether its loss is the squared error, which asks only for the labels' mean.
+    copies
+        If it is set, each row is a copy of the one whole series, for `augment_series`.
+    """
+
+    windows: int
+    read_sample: Callable[[], Window]
+    read_validation: Callable[[], Window | None] = field(default=lambda: None)
+    series: Sequence[History] = ()
+    bounded: bool = False
+    has_statics: bool = False
+    network: bool = True
+    fits_mean: bool = False
+    copies: Copies | None = None
+
+    @classmethod
+    def of_batch(cls, window: Window) -> "TrainingData":
+        return cls(ASSUMED_WINDOWS, lambda: window)
+
+    @cached_property
+    def sample(self) -> Window:
+        """Up to 1,024 of the training windows."""
+        return self.read_sample()
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.sample, self.read_validation())

@@ -1,0 +1,1 @@
+"""The augmenters that change a batch, one family in each file."""

@@ -1,0 +1,28 @@
+"""How many dimensions of the input an augmenter perturbs."""
+
+import torch
+from torch import Tensor
+
+from darts_cz.augmenters.core.base import Augmenter
+from darts_cz.augmenters.core.text import parse
+from darts_cz.augmenters.options.wrappers import Wrapper
+
+
+def d_aug(augment: Augmenter | str, x: Tensor, y: Tensor | None = None) -> int:
+    """Return the rank of the changes to `x`, over several draws (Yang et al. 2022).
+
+    Consistency training can spare a linear model from learning that many of its dimensions.
+
+    Parameters
+    ----------
+    x, y
+        A batch, as an augmenter takes it. Without `y`, the input is augmented alone.
+    """
+    augmenter, generator = parse(augment), torch.Generator().manual_seed(0)
+    if isinstance(augmenter, Wrapper):
+        augmenter = augmenter.inner
+    x, draws = x.detach().double(), 32 + 4 * x[0].numel() // len(x)
+    y = x[:, :0] if y is None else y.double()
+    changes = torch.cat([augmenter(x, y, generator)[0] - x for _ in range(draws)]).flatten(1)
+    # Random numbers are drawn in float32, so anything smaller is their rounding.
+    return int(torch.linalg.matrix_rank(changes, rtol=1e-6))

@@ -1,0 +1,66 @@
+"""The whole series of a Darts training dataset, as the augmenters read them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from darts import TimeSeries
+from numpy.typing import NDArray
+
+from darts_cz.darts_adapter.data.batches import BatchSource
+from darts_cz.simulation.history import History
+
+CYCLES = [pd.Timedelta(days=days) for days in (1 / 24, 1, 7, 365.25)]
+
+
+class Histories(Sequence[History]):
+    """Makes each `History` when it is asked for, since most fits on a panel read few or none."""
+
+    def __init__(self, source: BatchSource) -> None:
+        self.source = source
+
+    def __len__(self) -> int:
+        return len(self.source.distinct)
+
+    def __getitem__(self, index: Any) -> Any:
+        dataset, counted, ranges = self.source.dataset, self.source.counted, self.source.ranges
+        assert ranges is not None
+        index = int(self.source.distinct[index])
+        groups = dataset.past_covariates, dataset.future_covariates
+        return history_of(
+            dataset.series[index],
+            [group[index] for group in groups if group is not None],
+            ranges[index],
+            None if counted is None else counted[index],
+        )
+
+
+def history_of(
+    series: TimeSeries, covariates: list[TimeSeries], ranges: NDArray, counted: NDArray | None
+) -> History:
+    """`ranges` has the low and the span of the target's channels, and then the covariates'."""
+    columns = [series.values(copy=False)]
+    for given in covariates:
+        rows = given._time_index.searchsorted(series._time_index).clip(max=len(given) - 1)
+        columns.append(given.values(copy=False)[rows])
+    low, span = ranges.astype(np.float64)
+    target, known = np.hsplit(
+        (np.hstack(columns) - low) / np.where(span > 0, span, np.inf), [series.width]
+    )
+    if counted is not None:
+        target = np.where(counted, target, np.nan)
+    # Past covariates may be blank where no window reads them.
+    return History(target, np.nan_to_num(known), calendar_periods(series))
+
+
+def calendar_periods(series: TimeSeries) -> tuple[float, ...]:
+    """How many steps make an hour, a day, a week and a year, where that is two or more."""
+    if not series.has_datetime_index or len(series) < 2:
+        return ()
+    times = series._time_index
+    step = (times[-1] - times[0]) / (len(times) - 1)
+    periods = (cycle / step for cycle in CYCLES)
+    # Months and business days are of uneven length, but a whole number of them make a cycle.
+    whole = (round(p) if abs(p - round(p)) < 0.1 else round(p, 2) for p in periods)
+    return tuple(period for period in whole if period >= 2)

@@ -1,0 +1,97 @@
+"""What a model's likelihood or loss allows an augmenter to do."""
+
+import re
+from typing import Any
+
+from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
+from darts.utils.likelihood_models.base import Likelihood, LikelihoodType
+from torch import Tensor, nn
+
+from darts_cz.augmenters import Augmenter, standalone
+from darts_cz.augmenters.core.traits import LikelihoodRule
+
+UNBOUNDED = (
+    LikelihoodType.Gaussian,
+    LikelihoodType.Cauchy,
+    LikelihoodType.Gumbel,
+    LikelihoodType.Laplace,
+    LikelihoodType.MultiQuantile,
+    LikelihoodType.Quantile,
+)
+LOSS_SETTINGS = (
+    *("criterion", "loss", "loss_function", "objective"),
+    *("app", "application", "objective_type"),  # LightGBM's other names for its objective.
+)
+OWN_CLASSES = ("darts.", "darts_cz.", "abc", "builtins", "typing")
+DISCRETE = (
+    LikelihoodType.Bernoulli,
+    LikelihoodType.Geometric,
+    LikelihoodType.NegativeBinomial,
+    LikelihoodType.Poisson,
+)
+
+
+class NonNegativeObjective(Likelihood):
+    def __init__(self) -> None:
+        super().__init__(LikelihoodType.Gamma, [])
+
+
+def likelihood_of(regression: Any) -> Likelihood | None:
+    """A regression model's own, or a stand-in where its estimator takes no negative label."""
+    own, given = getattr(regression, "_likelihood", None), _settings(regression)
+    estimator = given.get("model")
+    settings = given | getattr(estimator, "get_params", dict)()
+    names = [type(estimator).__name__, *(settings.get(name) for name in LOSS_SETTINGS)]
+    is_non_negative = re.search("poisson|tweedie|gamma", str(names), re.IGNORECASE)
+    return NonNegativeObjective() if own is None and is_non_negative else own
+
+
+def has_squared_error(model: Any) -> bool:
+    """Whether its loss is known to be that. An estimator or a loss of the user's may be any."""
+    if not all(own.__module__.startswith(OWN_CLASSES) for own in type(model).__mro__):
+        return False  # A subclass of the user's may have set any loss.
+    if isinstance(model, TorchForecastingModel):
+        loss = model.model_params.get("loss_fn")
+        return loss is None or type(loss) is nn.MSELoss
+    return all(_settings(model).get(name) is None for name in (*LOSS_SETTINGS, "model"))
+
+
+def is_bounded(likelihood: Likelihood | None) -> bool:
+    """Whether some real numbers are not valid labels, as with counts and shares."""
+    return likelihood is not None and likelihood.type not in UNBOUNDED
+
+
+def allows(likelihood: Likelihood | None, rule: LikelihoodRule) -> bool:
+    if likelihood is None or rule in ("input", "any"):
+        return True
+    return rule == "unbounded" and not is_bounded(likelihood)
+
+
+def allowed_by(likelihood: Likelihood | None) -> list[Augmenter]:
+    """The built-in augmenters that it takes, at their defaults."""
+    built_in = (known() for known in standalone())
+    return [one for one in built_in if allows(likelihood, one.traits.with_likelihood)]
+
+
+def valid_labels(likelihood: Likelihood, labels: Tensor, low: Tensor, span: Tensor) -> Tensor:
+    """Undo the rounding that would put simulated labels outside what a bounded likelihood takes."""
+    labels = labels.clamp(low, low + span).to(labels.dtype)
+    if likelihood.type is LikelihoodType.Dirichlet:
+        return labels / labels.sum(dim=2, keepdim=True)
+    return labels.round() if likelihood.type in DISCRETE else labels
+
+
+def check_likelihood(augmenter: Augmenter, likelihood: Likelihood | None) -> None:
+    for part in augmenter.walk():
+        if not allows(likelihood, part.traits.with_likelihood):
+            harm = "make its labels invalid" if is_bounded(likelihood) else "distort its intervals"
+            accepted = sorted(known.name for known in allowed_by(likelihood))
+            raise ValueError(
+                f"{part} cannot be used with {type(likelihood).__name__}: it would {harm}. "
+                f"At their defaults, these can: {', '.join(accepted)}."
+            )
+
+
+def _settings(regression: Any) -> dict[str, Any]:
+    """`kwargs` holds those that a subclass has passed on to its estimator."""
+    return regression.model_params | getattr(regression, "kwargs", {})

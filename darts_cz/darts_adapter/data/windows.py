@@ -1,0 +1,118 @@
+"""Turns a Darts batch into a window in shares of each range, and an augmented window back."""
+
+from dataclasses import dataclass
+
+import torch
+from darts.utils.data.torch_datasets.utils import TorchTrainingBatch
+from torch import Tensor
+
+from darts_cz.augmenters.core.window import Window
+from darts_cz.darts_adapter.data.batches import RangedBatch
+from darts_cz.functional.temporal import fill_invalid
+
+
+@dataclass(frozen=True)
+class WindowLayout:
+    """What is the same for every batch of one fit.
+
+    Attributes
+    ----------
+    shift
+        The steps from the start of the input to the start of the labels.
+    """
+
+    shift: int
+    covariate_names: tuple[str, ...]
+    probabilistic: bool
+    may_hold_nan: bool
+
+    def window(self, batch: RangedBatch) -> Window:
+        """Join the batch, fill its masked cells, and take each channel as a share of its range."""
+        assert batch.ranges is not None
+        input_end, channels = batch.past_target.shape[1:]
+        label_start = min(self.shift, input_end)
+        dtype = torch.promote_types(batch.past_target.dtype, torch.float32)
+        values = _join(batch.past_target, batch.future_target, label_start)
+        if (valid := self._valid_cells(batch, values, label_start)) is not None:
+            values = fill_invalid(values, valid)
+        if covariates := _covariates(batch, label_start, values.shape[1]):
+            joined = torch.cat(covariates, dim=2)
+            if self.may_hold_nan:
+                joined = fill_invalid(joined, ~joined.isnan())
+            values = torch.cat([values, joined], dim=2)
+        low, span = batch.ranges.to(dtype).split(1, dim=1)
+        # A constant channel becomes zero here, and is left as it was on the way back.
+        values = values.to(dtype).sub_(low).div_(span.masked_fill(span == 0, torch.inf))
+        return Window(
+            target=values[..., :channels],
+            input_end=input_end,
+            label_start=label_start,
+            gap=self.shift - label_start,
+            covariates=values[..., channels:] if covariates else None,
+            covariate_names=self.covariate_names,
+            probabilistic=self.probabilistic,
+            origins=batch.origins,
+        )
+
+    def _valid_cells(self, batch: RangedBatch, target: Tensor, label_start: int) -> Tensor | None:
+        if batch.counted_input is None and not self.may_hold_nan:
+            return None
+        valid = ~target.isnan()
+        if batch.counted_input is not None:
+            valid[:, : batch.counted_input.shape[1]] &= batch.counted_input
+        if batch.sample_weight is not None:
+            end = label_start + batch.sample_weight.shape[1]
+            valid[:, label_start:end] &= batch.sample_weight != 0
+        return valid
+
+
+def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrainingBatch:
+    """Add what changed between two windows to the batch, so untouched cells keep every bit."""
+    assert batch.ranges is not None
+    span = batch.ranges[:, 1:]
+    channels = real.target.shape[2]
+    changes: dict[str, Tensor] = {}
+
+    def add(name: str, change: Tensor, start: int = 0) -> None:
+        if (values := getattr(batch, name)) is not None:
+            changes[name] = (values + change[:, start : start + values.shape[1]]).to(values.dtype)
+
+    change = (moved.target - real.target).mul_(span[..., :channels])
+    if moved.target is not real.target:
+        add("future_target", change, real.label_start)
+        if (weight := batch.sample_weight) is not None:
+            changes["future_target"] = changes["future_target"].where(
+                weight != 0, batch.future_target
+            )
+    if moved.input_change is not None:
+        change.addcmul_(moved.input_change, span[..., :channels])
+    add("past_target", change)
+    if moved.covariates is not real.covariates:
+        assert moved.covariates is not None and real.covariates is not None
+        change = (moved.covariates - real.covariates) * span[..., channels:]
+        past = 0 if batch.past_covariates is None else batch.past_covariates.shape[2]
+        add("past_covariates", change[..., :past])
+        add("historic_future_covariates", change[..., past:])
+        add("future_covariates", change[..., past:], real.label_start)
+    return batch.replace(**changes)
+
+
+def _join(past: Tensor, future: Tensor, label_start: int) -> Tensor:
+    """Each step once: labels that overlap the input repeat its values."""
+    return torch.cat([past, future[:, past.shape[1] - label_start :]], dim=1)
+
+
+def _covariates(batch: RangedBatch, label_start: int, length: int) -> list[Tensor]:
+    """The past and the future covariates, on the target's steps."""
+    parts = []
+    if batch.past_covariates is not None:
+        parts.append(batch.past_covariates)
+    historic, future = batch.historic_future_covariates, batch.future_covariates
+    if future is not None:
+        if historic is None:
+            historic = future[:, :1].expand(-1, batch.past_target.shape[1], -1)
+        parts.append(_join(historic, future, label_start))
+    elif historic is not None:
+        parts.append(historic)
+    # Past covariates end with the input; their last value stands in for the steps after it.
+    return [torch.cat([c, c[:, -1:].expand(-1, length - c.shape[1], -1)], dim=1) for c in parts]

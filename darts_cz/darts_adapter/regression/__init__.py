@@ -1,0 +1,1 @@
+"""The drop-ins for Darts' regression models."""

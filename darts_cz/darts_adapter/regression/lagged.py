@@ -1,0 +1,155 @@
+"""Augmented windows as rows of a Darts regression model's lagged matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from darts import TimeSeries
+from darts.utils.data import SequentialTorchTrainingDataset
+from numpy.typing import NDArray
+
+from darts_cz.augmenters import Augmenter, NoAugmentation
+from darts_cz.augmenters.core.combinators import exempting
+from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
+from darts_cz.darts_adapter.data.batches import BatchSource
+from darts_cz.darts_adapter.data.likelihoods import has_squared_error, likelihood_of
+from darts_cz.training.plan import step_generator
+
+BATCH = 32
+# A small matrix gains this many rows, if their windows fit in so many cells. A large one gains
+# a share of its own.
+ROWS, MOST_CELLS, SHARE = 4096, 2**22, 0.25
+CELLS_AT_ONCE = 2**19
+KINDS = {"target": "series", "past": "past_covariates", "future": "future_covariates"}
+
+
+@dataclass(frozen=True)
+class AddedRows:
+    chosen: str
+    features: NDArray
+    labels: NDArray
+    weights: NDArray
+
+    @classmethod
+    def of(cls, model: Any, augmenter: Augmenter, given: dict[str, Any], real: int) -> "AddedRows":
+        """`given` holds what Darts makes the `real` rows from."""
+        lags, categories = _Lags.of(model, given), _categories(model)
+        source = BatchSource(lags.dataset(model, given), None)
+        augmenting = BatchAugmenter.of(
+            exempting(augmenter, categories),
+            source,
+            lags.back,
+            likelihood_of(model),
+            network=False,
+            squared_error=has_squared_error(model),
+        )
+        chosen, cells = str(augmenting.augmenter), source.row_bytes // 4
+        if isinstance(augmenting.augmenter, NoAugmentation):
+            return cls(chosen, *[np.empty(0)] * 3)
+        batches = max(min(ROWS, MOST_CELLS // cells), int(SHARE * real), BATCH) // BATCH
+        seed, parts = model.model_params.get("random_state"), []
+        seed = seed if isinstance(seed, int) else 0
+        rng = np.random.default_rng(seed)
+        at_once = max(1, CELLS_AT_ONCE // (cells * BATCH)) if augmenting.takes_many_batches else 1
+        whole = np.isin(augmenting.layout.covariate_names, categories)
+        for first in range(0, batches, at_once):
+            steps = range(first, min(first + at_once, batches))
+            batch = source.collate(rng.integers(len(source), size=BATCH * len(steps)))
+            generators = tuple(step_generator(seed, 0, 0, step) for step in steps)
+            changed, factors = augmenting.augment(batch, generators)
+            if factors is not None:
+                raise ValueError(f"{augmenter} weighs a network's loss: leave loss_power out.")
+            parts.append(lags.rows(changed, whole))
+        return cls(chosen, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class _Lags:
+    """Where a row's values lie in a window of `back` steps before the origin and `ahead` after.
+
+    Attributes
+    ----------
+    cells
+        For each kind of series, the `(2, features)` steps and components, in Darts' order.
+    """
+
+    back: int
+    ahead: int
+    cells: dict[str, NDArray]
+    labels: slice
+
+    @classmethod
+    def of(cls, model: Any, given: dict[str, Any]) -> "_Lags":
+        cells = {}
+        for kind, argument in KINDS.items():
+            if (lags := model._get_lags(kind)) is not None:
+                width = given[argument][0].width
+                each = lags.values() if isinstance(lags, dict) else [lags] * width
+                cells[kind] = np.array(sorted((n, i) for i, own in enumerate(each) for n in own)).T
+        every = np.concatenate([steps for steps, _ in cells.values()])
+        end = model.output_chunk_shift + model.output_chunk_length
+        labels = slice(model.output_chunk_shift if model.multi_models else end - 1, end)
+        return cls(max(1, -int(every.min())), max(end, int(every.max()) + 1), cells, labels)
+
+    def dataset(self, model: Any, given: dict[str, Any]) -> SequentialTorchTrainingDataset:
+        groups = {name: given[name] for name in (*KINDS.values(), "sample_weight")}
+        lists = {name: list(own) for name, own in groups.items() if not isinstance(own, str | None)}
+        rows = (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
+        usable = [covered for row in rows if (covered := self._covered(row))]
+        if not usable:
+            raise ValueError(
+                f"Augmenting needs {self.back + self.ahead} steps of a series that its covariates "
+                "cover, from the longest lag to the last one, and no series has them."
+            )
+        return SequentialTorchTrainingDataset(
+            **groups | {name: [row[name] for row in usable] for name in lists},
+            input_chunk_length=self.back,
+            output_chunk_length=self.ahead,
+            stride=given["stride"],
+            max_samples_per_ts=given["max_samples_per_ts"],
+            use_static_covariates=model.uses_static_covariates,
+        )
+
+    def rows(self, batch: Any, whole: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Return the features, labels and weights. `whole` marks the categorical covariates."""
+        windows = {"target": torch.cat([batch.past_target, batch.future_target], dim=1).numpy()}
+        if "past" in self.cells:
+            past = batch.past_covariates.numpy()
+            windows["past"] = np.where(whole[: past.shape[2]], past.round(), past)
+        if "future" in self.cells:
+            known = torch.cat([batch.historic_future_covariates, batch.future_covariates], dim=1)
+            windows["future"] = np.where(whole[-known.shape[2] :], known.round(), known)
+        features = [windows[kind][:, self.back + n, i] for kind, (n, i) in self.cells.items()]
+        if batch.static_covariates is not None:
+            features.append(batch.static_covariates.mT.flatten(1).numpy())
+        labels = batch.future_target[:, self.labels]
+        weights = labels if batch.sample_weight is None else batch.sample_weight[:, self.labels]
+        return np.hstack(features), labels.flatten(1).numpy(), weights.expand_as(labels).numpy()
+
+    def _covered(self, row: dict[str, TimeSeries]) -> dict[str, TimeSeries] | None:
+        """Cut a series to the windows whose lags its covariates cover, and extend those over it."""
+        series, times = row["series"], row["series"]._time_index
+        first, end, short = 0, len(series), {}
+        for kind in self.cells.keys() - {"target"}:
+            given, lags = row[KINDS[kind]], self.cells[kind][0]
+            start = int(times.searchsorted(given.start_time()))
+            stop = int(times.searchsorted(given.end_time(), "right"))
+            first = max(first, start - self.back - int(lags.min()))
+            end = min(end, stop + self.ahead - 1 - int(lags.max()))
+            if stop - start < len(series):
+                short[KINDS[kind]] = given
+        if end - first < self.back + self.ahead:
+            return None
+        series = series if end - first == len(series) else series[first:end]
+        for argument, given in short.items():
+            rows = given._time_index.searchsorted(series._time_index).clip(max=len(given) - 1)
+            short[argument] = given.with_times_and_values(
+                series._time_index, given.all_values()[rows]
+            )
+        return row | short | {"series": series}
+
+
+def _categories(model: Any) -> tuple[str, ...]:
+    kinds = (getattr(model, f"categorical_{kind}_covariates", None) for kind in ("past", "future"))
+    return tuple(name for names in kinds for name in names or ())

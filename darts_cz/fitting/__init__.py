@@ -1,0 +1,1 @@
+"""Trains copies of a user's model, and forecasts with them from many origins."""

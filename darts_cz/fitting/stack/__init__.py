@@ -1,0 +1,1 @@
+"""Trains many fits of one small network at once."""
