@@ -73,7 +73,7 @@ def network_rows(cases: list[Case], options: argparse.Namespace) -> list[dict[st
                     else (backtest, parse(text))
                 )
                 plan += [(case, model, text, Fit(own, augmenter, s)) for s in range(options.seeds)]
-    with Runner(options.jobs, options.cache, verbose=True) as runner:
+    with Runner(options.jobs, options.cache, verbose=None) as runner:
         results = runner.run([fit for *_, fit in plan])
     rows = []
     for (case, model, text, _), result in zip(plan, results, strict=True):

@@ -95,16 +95,20 @@ def _copies(
     changes = (torch.cat(after, dim=2) - torch.cat(parts, dim=2)).numpy() * ranges[1]
     widths = np.cumsum([one.width for one in given.values()])[:-1]
     each = zip(given.values(), rows, np.split(changes, widths, axis=2), strict=True)
-    return [_changed(one, own, change, one is target) for one, own, change in each]
+    draws_anew = any(part.traits.needs_series for part in augmenter.walk())
+    return [_changed(one, own, change, one is target, draws_anew) for one, own, change in each]
 
 
 def _changed(
-    series: TimeSeries, rows: slice, changes: NDArray, is_target: bool
+    series: TimeSeries, rows: slice, changes: NDArray, is_target: bool, draws_anew: bool
 ) -> list[TimeSeries]:
     values = series.values(copy=False)
     made = np.repeat(values[None], len(changes), axis=0)
     made[:, rows] += changes
-    if np.array_equal(values, values.round()):  # Counts that were drawn anew lost their last bits.
+    if draws_anew and is_target:
+        are_counts = (values == values.round()).all(axis=0)
+        made = np.where(are_counts, made.round(), made)
+    elif np.array_equal(values, values.round()):  # Whole numbers that moved lost their last bits.
         made = np.where(np.abs(made - made.round()) < 1e-6 * np.ptp(values), made.round(), made)
     if is_target:
         made = np.maximum(made, np.where(values.min(axis=0) < 0, -np.inf, 0).astype(made.dtype))

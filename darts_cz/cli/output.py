@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from darts_cz.tables.model import WORKBOOK_DIGITS
+
 if TYPE_CHECKING:
     from darts_cz.evaluation.comparison import Comparison
     from darts_cz.evaluation.tune import Study
@@ -21,10 +23,13 @@ def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
         return table.to_parquet(index=False)
     if suffix.lower() == ".xlsx":
         zoned = dict.fromkeys(table.select_dtypes("datetimetz"), str)  # A workbook knows no zones.
+        integers = table.select_dtypes("integer")
+        too_long = (integers.abs() >= 10**WORKBOOK_DIGITS).any()
+        texts = zoned | dict.fromkeys(integers.columns[too_long], str)
         as_text = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
         content = io.BytesIO()
         with pd.ExcelWriter(content, "xlsxwriter", engine_kwargs=as_text) as workbook:
-            table.astype(zoned).to_excel(workbook, sheet_name="forecast", index=False)
+            table.astype(texts).to_excel(workbook, sheet_name="forecast", index=False)
             workbook.sheets["forecast"].autofit()
         return content.getvalue()
     if suffix.lower() == ".json":

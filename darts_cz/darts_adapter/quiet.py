@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from joblib import parallel_config
 
+from darts_cz.darts_adapter.interrupts import interruptible
 from darts_cz.darts_adapter.tracking import not_logged
 
 _CHATTY = ("pytorch_lightning", "lightning_fabric", "darts", "optuna")
@@ -20,7 +21,12 @@ def quiet() -> Iterator[None]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         # Darts calls joblib too, and its calls would queue on the cluster behind the fit itself.
-        with warnings.catch_warnings(action="ignore"), parallel_config("sequential"), not_logged():
+        with (
+            warnings.catch_warnings(action="ignore"),
+            parallel_config("sequential"),
+            not_logged(),
+            interruptible(),
+        ):
             yield
     finally:
         for name, level in levels.items():

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 from unittest import mock
 
 FLAVOUR = "darts.utils.mlflow"
+_REQUIRED_FOR: set[type] = set()
 
 
 @contextmanager
@@ -25,17 +27,21 @@ def not_logged() -> Iterator[None]:
 def require_in_logged_models(kind: type) -> None:
     """Add this package to the requirements that Darts writes for a logged model of this kind."""
     flavour: Any = sys.modules.get(FLAVOUR)
-    if flavour is None or kind in getattr(flavour.get_default_pip_requirements, "kinds", ()):
+    if flavour is None or kind in _REQUIRED_FOR:
         return
-    darts_own = flavour.get_default_pip_requirements
+    darts_requirements = flavour.get_default_pip_requirements
+    darts_class_name = flavour._get_fully_qualified_class_name
+    is_of_kind = ContextVar("is_of_kind", default=False)
+
+    # Darts offers no hook. It asks for a model's class name, and next for the requirements.
+    def class_name(model: Any) -> str:
+        is_of_kind.set(isinstance(model, kind))
+        return darts_class_name(model)
 
     def requirements() -> list[str]:
-        # Darts offers no hook, and passes no model: its `save_model`, the caller, holds that.
-        frame: Any = sys._getframe(1)
-        while frame.f_code is requirements.__code__:
-            frame = frame.f_back
-        needed = isinstance(frame.f_locals.get("model"), kind)
-        return [*darts_own(), *[f"darts-cz=={version('darts-cz')}"] * needed]
+        ours = [f"darts-cz=={version('darts-cz')}"] if is_of_kind.get() else []
+        return [*darts_requirements(), *ours]
 
-    requirements.kinds = (*getattr(darts_own, "kinds", ()), kind)  # type: ignore[attr-defined]
+    _REQUIRED_FOR.add(kind)
+    flavour._get_fully_qualified_class_name = class_name
     flavour.get_default_pip_requirements = requirements

@@ -94,8 +94,7 @@ class Backtest(Holdout):
             needs = Needs.of(models, horizon, validates)
             check_counts(horizon=needs.horizon, stride=stride, num_samples=num_samples)
             _check_inputs(models, data, fit_kwargs or {})
-            if beside:
-                _check_past_covariates(model, data, needs.horizon)
+            _check_past_covariates(model, data, needs.horizon)
             parts = Partition.of(needs, data, split, validation_split, stride, Needs.of([model], 1))
             real, data = parts.data, _as_taken_by(model, parts.data)
             if scaler:
@@ -198,7 +197,7 @@ def _categorical(model: Any, kind: str) -> list[str]:
 
 
 def _check_past_covariates(model: Any, data: Data, horizon: int) -> None:
-    """Beyond its output, a model reads their real later values, which its rivals never see."""
+    """Beyond its output, a model reads their real later values, which no real forecast has."""
     if data.past_covariates and _takes(model, "past_covariates"):
         latest, chunk = model.extreme_lags[3], model.output_chunk_length
         if latest is not None and chunk and horizon - chunk + latest >= 0:

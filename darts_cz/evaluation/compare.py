@@ -44,7 +44,7 @@ def compare(
     fit_kwargs: dict[str, Any] | None = None,
     n_jobs: int | None = None,
     cache: str | os.PathLike[str] | None = None,
-    verbose: bool = True,
+    verbose: bool | None = None,
 ) -> Comparison:
     """Find out whether augmentation lowers a model's error on this data.
 
@@ -86,7 +86,7 @@ def compare(
     cache
         A folder that keeps finished fits, so that a rerun resumes.
     verbose
-        Whether to show a progress bar.
+        Whether to show a progress bar; by default, on a terminal or in a notebook.
     """
     data = Data.of(
         series,

@@ -90,7 +90,7 @@ class Holdout:
         *,
         n_jobs: int | None = None,
         cache: str | os.PathLike[str] | None = None,
-        verbose: bool = True,
+        verbose: bool | None = None,
     ) -> dict[str, dict[int, Any]]:
         """Train and measure on workers. Return each result or `Failure`, by augmenter and seed."""
         members = members_of(augment, seeds)

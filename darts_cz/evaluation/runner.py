@@ -182,9 +182,6 @@ def _attempt(job: _Job) -> tuple[list[int], list[Any]]:
             outcomes = list(job.task.results(job.members))
         except Exception as error:
             outcomes = [error] * len(job.members)
-        except SystemExit as stop:
-            # Lightning turns Ctrl-C into an exit, which would end a notebook's kernel.
-            raise KeyboardInterrupt from stop
     return job.places, [_failure(one) if isinstance(one, Exception) else one for one in outcomes]
 
 

@@ -86,7 +86,7 @@ def tune(
     random_state: int = 0,
     n_jobs: int | None = None,
     cache: str | os.PathLike[str] | None = None,
-    verbose: bool = True,
+    verbose: bool | None = None,
     **options: Any,
 ) -> Study:
     """Search for the augmenter that suits a model and its data.

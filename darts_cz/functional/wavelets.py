@@ -1,37 +1,60 @@
-"""The discrete wavelet transform along the time axis, as two matrices from PyWavelets."""
+"""The discrete wavelet transform along the time axis, from PyWavelets."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pywt
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 WAVELETS = tuple(pywt.wavelist(kind="discrete"))
+# Up to this many steps, one product with the transform's matrix is faster than its filters.
+LONGEST_BY_MATRIX = 512
 
 
-class Wavelets(NamedTuple):
-    """`analysis` is `(coefficients, time)`, whose first `coarse` rows are the approximation."""
+@dataclass(frozen=True)
+class Wavelets:
+    """The transform of windows of one length. The approximation's coefficients come first."""
 
-    analysis: Tensor
-    synthesis: Tensor
-    coarse: int
+    length: int
+    name: str
+    levels: int
+
+    @cached_property
+    def level_sizes(self) -> list[int]:
+        parts = pywt.wavedec(np.zeros(self.length), self.name, level=self.levels)
+        return [len(part) for part in parts]
 
     def replace(self, z: Tensor, marked: Tensor, source: Tensor | None = None) -> Tensor:
         """Take those marked in `(batch, coefficients, 1)` from `source`, or zero them."""
-        difference = (-z if source is None else source - z).mT @ self.analysis.T
-        return z + ((difference * marked.mT) @ self.synthesis.T).mT
+        difference = (-z if source is None else source - z).mT
+        coefficients = self._apply(self._analyse, difference) * marked.mT
+        return z + self._apply(self._synthesise, coefficients).mT
+
+    def _analyse(self, values: NDArray) -> NDArray:
+        return np.concatenate(pywt.wavedec(values, self.name, level=self.levels), axis=-1)
+
+    def _synthesise(self, coefficients: NDArray) -> NDArray:
+        parts = np.split(coefficients, np.cumsum(self.level_sizes)[:-1], axis=-1)
+        return pywt.waverec(parts, self.name)[..., : self.length]
+
+    def _apply(self, transform: Callable[[NDArray], NDArray], values: Tensor) -> Tensor:
+        if self.length > LONGEST_BY_MATRIX:
+            return torch.from_numpy(transform(values.numpy(force=True))).to(values)
+        return values @ _matrix(transform, values.shape[-1], values.dtype, values.device).T
+
+
+@lru_cache(maxsize=8)
+def _matrix(
+    transform: Callable[[NDArray], NDArray], size: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    return torch.from_numpy(transform(np.eye(size)).T.copy()).to(device, dtype)
 
 
 @lru_cache(maxsize=4)
-def wavelets(
-    length: int, name: str, levels: int, dtype: torch.dtype, device: torch.device
-) -> Wavelets:
+def wavelets(length: int, name: str, levels: int) -> Wavelets:
     """A window that is too short for so many levels gets as many as it can take, or one."""
-    levels = max(1, min(levels, pywt.dwt_max_level(length, name)))
-    parts = pywt.wavedec(np.eye(length), name, level=levels, axis=0)
-    ends = np.cumsum([len(part) for part in parts])
-    synthesis = pywt.waverec(np.split(np.eye(ends[-1]), ends[:-1]), name, axis=0)[:length]
-    matrices = (torch.from_numpy(m).to(device, dtype) for m in (np.concatenate(parts), synthesis))
-    return Wavelets(next(matrices), next(matrices), len(parts[0]))
+    return Wavelets(length, name, max(1, min(levels, pywt.dwt_max_level(length, name))))

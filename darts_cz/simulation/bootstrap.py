@@ -11,7 +11,16 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 from statsmodels.tsa.seasonal import STL
 
 from darts_cz.simulation.history import History
-from darts_cz.simulation.pool import Pool, Shape, joined, quietly, sampled, windows_each
+from darts_cz.simulation.pool import (
+    Pool,
+    Shape,
+    joined,
+    quietly,
+    sampled,
+    start_chances,
+    windows_each,
+)
+from darts_cz.simulation.scales import dormant
 from darts_cz.simulation.structure import Structure
 
 # Scaling has hidden the true zero, so Box-Cox takes it to lie this many ranges below the values.
@@ -27,8 +36,13 @@ def bootstrapped_pool(series: Sequence[History], shape: Shape) -> Pool:
 
 
 def _windows(history: History, shape: Shape, count: int, rng: Generator) -> tuple[NDArray, NDArray]:
-    steps = len(history.target)
-    starts = rng.integers(max(1, steps - shape.length + 1), size=count * (steps >= shape.length))
+    chances = start_chances(history, shape)
+    if not chances.any():
+        starts = np.empty(0, dtype=int)
+    elif history.starts is None:
+        starts = rng.integers(len(chances), size=count)
+    else:
+        starts = rng.choice(len(chances), count, p=chances / chances.sum())
     times = starts[:, None] + np.arange(shape.length)
     target, seed = history.target[times], rng.integers(2**32)
     for channel, values in enumerate(history.target.T):
@@ -36,7 +50,8 @@ def _windows(history: History, shape: Shape, count: int, rng: Generator) -> tupl
             found = Structure.of(values, history.covariates, history.periods, shape.inputs, 0)
             # With one seed, channels of one season take the same blocks, and stay correlated.
             made = _resampled(found, times, np.random.default_rng(seed))
-            target[..., channel] = found.low + found.span * made
+            made = found.low + found.span * made
+            target[..., channel] = np.where(dormant(values)[times], values[times], made)
     return target, history.covariates[times]
 
 

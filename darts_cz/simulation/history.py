@@ -16,8 +16,12 @@ class History(NamedTuple):
         `(time, covariates)` on the target's steps: the past ones, then the future ones.
     periods
         The lengths of the seasons that its dates suggest, in steps.
+    starts
+        For each step, the weight of the training window that starts there, and 0 where none does.
+        It is `None` where the model trains on every window alike.
     """
 
     target: NDArray
     covariates: NDArray
     periods: tuple[float, ...] = ()
+    starts: NDArray | None = None

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from darts_cz.simulation.history import History
 from darts_cz.simulation.misfit import flexible_over_statistical, real_over_simulated
 from darts_cz.simulation.mixture import Mixture
+from darts_cz.simulation.scales import dormant
 from darts_cz.simulation.structure import Structure
 from darts_cz.simulation.windows import Placement, run_up_for, simulate
 
@@ -85,13 +86,17 @@ def sampled(series: Sequence[History], shape: Shape) -> dict[int, History]:
     count = min(len(series), max(1, MOST_FITS // series[0].target.shape[1]))
     histories = {}
     for index in np.linspace(0, len(series) - 1, count).round().astype(int).tolist():
-        target, covariates, periods = series[index]
+        target, covariates, periods, starts = series[index]
         weighted = np.flatnonzero(~np.isnan(target).all(axis=1))
         first, end = (weighted[0], weighted[-1] + 1) if len(weighted) else (0, 1)
+        if starts is not None and starts.any():
+            first = max(first, np.flatnonzero(starts)[0])
         rows = slice(max(first, end - max(MOST_STEPS, 3 * shape.length)), end)
         # Rounded, so that the data's unit does not reach the optimiser through its last bits.
         own = (part[rows].astype(np.float32).astype(float, "C") for part in (target, covariates))
-        histories[index] = History(next(own), next(own), periods)
+        histories[index] = History(
+            next(own), next(own), periods, None if starts is None else starts[rows]
+        )
     return histories
 
 
@@ -101,6 +106,12 @@ def windows_each(histories: dict[int, History], shape: Shape) -> int:
     first = next(iter(histories.values()))
     cells = shape.length * (first.target.shape[1] + first.covariates.shape[1])
     return max(FEWEST_WINDOWS, min(MOST_WINDOWS, MOST_CELLS // cells) // len(histories))
+
+
+def start_chances(history: History, shape: Shape) -> NDArray:
+    """The weight of each step at which a window can start and still lie on the series."""
+    count = max(0, len(history.target) - shape.length + 1)
+    return np.ones(count) if history.starts is None else history.starts[:count]
 
 
 def joined(made: dict[int, tuple[NDArray, NDArray]], misfit: float = np.inf) -> Pool:
@@ -153,18 +164,22 @@ def _windows(
 ) -> tuple[NDArray, NDArray]:
     fitted, (steps, channels) = [one.structure for one in mixtures if one], history.target.shape
     # A channel with no model stays real, as covariates do, so its windows stay on the series.
+    asleep = np.column_stack([dormant(channel) for channel in history.target.T])
     within = bool(history.covariates.shape[1] or len(fitted) < channels or shape.copies)
+    within = within or asleep.any() or history.starts is not None
+    chances = start_chances(history, shape) if within else None
     known = np.all([one.known for one in fitted], axis=0)
-    if not fitted or not known.any() or (within and steps < shape.length):
+    if not fitted or not known.any() or (chances is not None and not chances.any()):
         nowhere = np.empty((0, shape.length), dtype=int)
         return history.target[nowhere], history.covariates[nowhere]
-    placement = Placement.draw(count, known, shape.length, within, fitted[0].season, rng)
+    placement = Placement.draw(count, known, shape.length, chances, fitted[0].season, rng)
     times = placement.times[:, -shape.length :].clip(max=steps - 1)
     target = [
         simulate(mixture, placement, shape.length, rng, shape.expected) if mixture else real[times]
         for mixture, real in zip(mixtures, history.target.T, strict=True)
     ]
-    return np.stack(target, axis=2), history.covariates[times]
+    windows = np.where(asleep[times], history.target[times], np.stack(target, axis=2))
+    return windows, history.covariates[times]
 
 
 def _misfit(

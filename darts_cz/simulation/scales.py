@@ -11,6 +11,12 @@ from scipy.special import ndtr, ndtri
 # A value this many times the bulk's spread beyond the bulk is a mistake, or a one-off.
 OUTLYING = 2.0
 MOST_OUTLIERS, FEWEST_TO_JUDGE = 0.02, 12
+# A series that is at its lowest value this often is a slow mover. Its orders differ by multiples.
+SLOW_MOVER_SHARE, OUTLYING_ORDER = 0.3, 50.0
+# A covariate is unusual in this share of the steps at each end. It accounts for a far value if it
+# has had at least this share of that effect elsewhere.
+RARE, SHARE_BORNE_OUT = 0.05, 0.2
+SHORTEST_DORMANCY = 4
 LOOSE_PERIOD = 30  # A peak of a longer period, such as Christmas week, may be a step off.
 
 
@@ -35,8 +41,7 @@ def outliers(values: NDArray, periods: Sequence[float], covariates: NDArray) -> 
     """Mark the lone values far beyond the rest, which no season or rare covariate explains."""
     if len(values) < FEWEST_TO_JUDGE:
         return np.zeros(len(values), dtype=bool)
-    low, high = plausible_range(values)
-    far = (values < low) | (values > high)
+    far = _far_values(values)
     if not far.any():
         return far
     steps = np.flatnonzero(far)
@@ -44,10 +49,55 @@ def outliers(values: NDArray, periods: Sequence[float], covariates: NDArray) -> 
     repeats = apart == 1  # Two in a row may be a new level.
     for period in (period for period in periods if period > 2):
         repeats |= (apart > 0) & (np.abs(apart - period) <= (period > LOOSE_PERIOD) * 1.5)
-    usual = np.quantile(covariates, [MOST_OUTLIERS, 1 - MOST_OUTLIERS], axis=0, method="nearest")
-    rare = (covariates[steps] < usual[0]) | (covariates[steps] > usual[1])
-    far[steps[repeats.any(axis=1) | rare.any(axis=1)]] = False
+    far[steps[repeats.any(axis=1)]] = False
+    for step in np.flatnonzero(far):
+        far[step] = not any(_explains(column, values, step) for column in covariates.T)
     return far
+
+
+def _far_values(values: NDArray) -> NDArray:
+    known = values[~np.isnan(values)]
+    if not len(known) or np.mean(known == known.min()) < SLOW_MOVER_SHARE:
+        low, high = plausible_range(values)
+        return (values < low) | (values > high)
+    orders = known[known > known.min()] - known.min()
+    if len(orders) < FEWEST_TO_JUDGE:
+        return np.zeros(len(values), dtype=bool)
+    large_order = np.quantile(orders, 1 - MOST_OUTLIERS, method="lower")
+    return values - known.min() > OUTLYING_ORDER * large_order
+
+
+def _explains(covariate: NDArray, values: NDArray, step: int) -> bool:
+    """Whether the covariate is unusual at this step, and the other steps bear its effect out."""
+    others = ~np.isnan(values) & (np.arange(len(values)) != step)
+    causes, own_cause = covariate[others], covariate[step]
+    low, high = np.quantile(causes, [RARE, 1 - RARE], method="nearest")
+    if low <= own_cause <= high:
+        return False
+    usual = np.median(values[others])
+    effects = (values[others] - usual) / (values[step] - usual)
+    # The steps that are nearly as unusual, and on the same side.
+    edge = high if own_cause > high else low
+    alike = (causes - edge) / (own_cause - edge) >= 0.5
+    if alike.any() and (low == high or alike.sum() >= 3):
+        return bool(np.median(effects[alike]) >= SHARE_BORNE_OUT)
+    if low == high:
+        return True  # A flag's first time cannot be checked.
+    slope = np.polyfit(causes, effects, 1)[0]
+    return bool(slope * (own_cause - np.median(causes)) >= SHARE_BORNE_OUT)
+
+
+def dormant(values: NDArray) -> NDArray:
+    """Mark the steps before a launch and after an end: a far longer flat run than any between."""
+    marked = np.zeros(len(values), dtype=bool)
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    lengths = np.diff(starts, append=len(values))
+    if len(starts) < 3:
+        return marked
+    for run in (0, -1):
+        if lengths[run] >= max(SHORTEST_DORMANCY, 3 * lengths[1:-1].max()):
+            marked[starts[run] : starts[run] + lengths[run]] = True
+    return marked if (~marked).sum() >= FEWEST_TO_JUDGE else np.zeros_like(marked)
 
 
 def filled(values: NDArray, season: int = 1) -> NDArray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from darts_cz.simulation.model import Model
-from darts_cz.simulation.scales import filled, outliers
+from darts_cz.simulation.scales import dormant, filled, outliers
 from darts_cz.simulation.seasons import chosen_regressors, seasonal_model
 
 FEWEST_VALUES = 10
@@ -20,7 +20,8 @@ class Structure:
     Attributes
     ----------
     known
-        Which values are real, and not filled in for an outlier or a value with no weight.
+        Which values are real, and not filled in for an outlier, a dormant step or a value with no
+        weight.
     """
 
     model: Model
@@ -41,6 +42,7 @@ class Structure:
         ahead
             How many steps beyond the values the regressors must reach.
         """
+        target = np.where(dormant(target), np.nan, target)
         known = ~(np.isnan(target) | outliers(target, periods, covariates))
         if known.sum() < FEWEST_VALUES or not (span := float(np.ptp(target[known]))):
             raise ValueError("The values are too few, or constant.")

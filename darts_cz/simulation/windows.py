@@ -42,13 +42,20 @@ class Placement(NamedTuple):
 
     @classmethod
     def draw(
-        cls, count: int, known: NDArray, length: int, within: bool, season: int, rng: Generator
+        cls,
+        count: int,
+        known: NDArray,
+        length: int,
+        allowed: NDArray | None,
+        season: int,
+        rng: Generator,
     ) -> "Placement":
-        """`within` keeps each window on the series' own steps, where its covariates are known."""
+        """`allowed` weighs each start on the series' own steps. Without it, windows run beyond."""
         steps, run_up = len(known), run_up_for(length)
         lead = rng.integers(run_up + 1, size=count)
-        if within:
-            starts = rng.choice(steps - length + 1, count, p=recency(steps - length + 1, 1))
+        if allowed is not None:
+            weights = allowed * recency(len(allowed), 1)
+            starts = rng.choice(len(allowed), count, p=weights / weights.sum())
         else:
             starts = rng.choice(steps, count, p=recency(steps, 3)) + 1 + lead
         times = starts[:, None] + np.arange(-run_up, length)

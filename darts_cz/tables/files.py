@@ -145,6 +145,8 @@ def _sheet_text(value: object) -> str:
     """A cell as a CSV would hold it, so that both are read by the same rules."""
     if isinstance(value, CellError):
         return value.value
+    if isinstance(value, float) and abs(value) >= 10**model.WORKBOOK_DIGITS:
+        return np.format_float_scientific(value)  # So that it cannot pass for an exact id.
     # A sheet holds times as fractions of a day, so a filled-down column drifts by milliseconds.
     if isinstance(value, time):
         value = pd.Timedelta(value.isoformat())

@@ -11,6 +11,7 @@ import pandas as pd
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
+WORKBOOK_DIGITS = 15  # A spreadsheet rounds longer numbers.
 # The Python argument for each field that lists columns.
 _ARGUMENTS = {
     "targets": "target",

@@ -18,6 +18,7 @@ from .numbers import read_numbers
 from .roles import assign_roles
 from .timeline import place_rows
 
+_ROUNDED_ID = r"-?\d\.\d*[eE]\+\d\d"
 # The type for each kind of Python object that a column may hold.
 _TYPES: dict[str, Any] = {"boolean": "boolean", "date": "datetime64[us]", "integer": "Int64"}
 _TYPES |= dict.fromkeys(["floating", "decimal", "mixed-integer-float"], "Float64")
@@ -125,7 +126,23 @@ def _number_series(
     codes = ids.groupby(list(layout.ids), sort=False).ngroup().to_numpy()
     firsts = ids[~pd.Series(codes).duplicated()]
     keys = list(zip(*(as_text(firsts[name]) for name in layout.ids), strict=True))
+    _check_ids_are_exact(firsts, frame.index)
     spellings = pd.Series(map("/".join, keys))
     if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
         notes.append(f"Ids that differ only in case are kept apart: {quoted(*alike)}.")
     return codes, keys
+
+
+def _check_ids_are_exact(ids: pd.DataFrame, row_numbers: pd.Index) -> None:
+    """Long numbers that were rounded on the way here may have merged different series."""
+    for name, column in ids.items():
+        texts = as_text(column)
+        rounded = matches(texts, _ROUNDED_ID)
+        if column.dtype.kind == "f":
+            rounded = rounded | (column.abs() >= 2**53).to_numpy(bool)
+        if len(found := texts[rounded]):
+            raise TableError(
+                f"Row {row_numbers[found.index[0]]}: the id {quoted(found.iloc[0])} in column "
+                f"{quoted(name)} is a rounded number, which may stand for several series. Store "
+                "the ids as text, and export the table again."
+            )

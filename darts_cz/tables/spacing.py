@@ -79,7 +79,8 @@ def step_bounds(times: pd.DatetimeIndex, layout: Layout) -> tuple[pd.DatetimeInd
     """The start of the step that each time falls in, and the end of the last step."""
     offset = _offset(layout)
     if months := _months_in(offset):
-        starts = (_months(times) // months * months - 1970 * 12).astype("datetime64[M]")
+        first_months = _months(times) - (_months(times) - _first_month(offset)) % months
+        starts = (first_months - 1970 * 12).astype("datetime64[M]")
         return pd.DatetimeIndex(starts.astype("datetime64[us]")), pd.Timestamp(
             starts.max() + months
         )
@@ -112,6 +113,15 @@ def _offset(layout: Layout) -> offsets.BaseOffset:
 
 def _months_in(offset: offsets.BaseOffset) -> int:
     return offset.n * _MONTHS_IN.get(offset.rule_code.removeprefix("B")[:1], 0)
+
+
+def _first_month(offset: offsets.BaseOffset) -> int:
+    """A month, counted from 0, in which a step starts: March for `QS-MAR`, April for `QE-MAR`."""
+    anchor = offset.kwds.get("startingMonth") or offset.kwds.get("month")
+    if anchor is None:
+        return 0
+    names_last_month = offset.rule_code.partition("-")[0].endswith("E")
+    return anchor if names_last_month else anchor - 1
 
 
 def _length(offset: offsets.BaseOffset) -> pd.Timedelta | None:

@@ -34,8 +34,11 @@ class Schedule:
         return min(whole, limit) if isinstance(limit, int) else int(whole * limit)
 
     def __len__(self) -> int:
-        steps, epochs = self.trainer.max_steps, self.trainer.max_epochs or 0
-        return min(n for n in (steps, epochs * self.batches) if n >= 0)
+        """The number of steps, or 0 where nothing ends the fit. Lightning's "no limit" is -1."""
+        limits = [self.trainer.max_steps] if self.trainer.max_steps >= 0 else []
+        if (epochs := self.trainer.max_epochs) is not None and epochs >= 0:
+            limits.append(epochs * self.batches)
+        return min(limits, default=0) if self.batches else 0
 
     def __iter__(self) -> Iterator[Step]:
         batches, interval = self.batches, self.trainer.val_check_interval

@@ -85,6 +85,8 @@ class Stack:
         self.layers: dict[str, Weights] = {}
         self._trained: list[Tensor] = []
         self._gradients: list[Tensor] = []
+        self._frozen: list[Tensor] = []
+        self._unused: list[Tensor] = []
         stacked = [dict(member.named_parameters()) for member in members]
         for name, value in template.items():
             view = self._view(self.weights, name)
@@ -96,6 +98,8 @@ class Stack:
             if value.requires_grad:
                 self._trained.append(leaf)
                 self._gradients.append(self._view(self.weights.grad, name))
+            else:
+                self._frozen.append(leaf)
         for name, layer in self.network.named_modules():
             if rule := rule_for(layer):
                 layer.forward = partial(rule, layer, self.layers.get(name, {}))
@@ -104,10 +108,22 @@ class Stack:
 
     def backward(self, losses: Tensor, clip_norm: float | None = None) -> None:
         """Set the gradient of each member's weights from its own loss, and clip it on its own."""
-        found = torch.autograd.grad(losses.sum(), self._trained, materialize_grads=True)
-        torch._foreach_copy_(self._gradients, found)
+        found = torch.autograd.grad(losses.sum(), self._trained, allow_unused=True)
+        used = [place for place, gradient in enumerate(found) if gradient is not None]
+        torch._foreach_copy_([self._gradients[i] for i in used], [found[i] for i in used])
+        self._unused = [self._trained[i] for i, gradient in enumerate(found) if gradient is None]
         if clip_norm and (gradient := self.weights.grad) is not None:
             gradient *= (clip_norm / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_max(1)
+
+    @torch.no_grad()
+    def step(self, optimiser: torch.optim.Optimizer) -> None:
+        """Update the weights. As in a lone fit, those with no gradient do not decay."""
+        decays = optimiser.defaults["weight_decay"] > 0
+        idle = self._frozen + self._unused if decays else []
+        before = [weight.clone() for weight in idle]
+        optimiser.step()
+        for weight, kept in zip(idle, before, strict=True):
+            weight.copy_(kept)
 
     @torch.no_grad()
     def copy_to(self, member: nn.Module, row: Tensor) -> None:

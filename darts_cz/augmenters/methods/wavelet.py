@@ -38,9 +38,9 @@ class WaveletEdit(Augmenter, abstract=True):
 
     def marked(self, window: Window, generator: Random) -> tuple[Wavelets, Tensor]:
         like = window.target
-        basis = wavelets(window.duration, self.wavelet, self.levels, like.dtype, like.device)
-        places = torch.arange(len(basis.analysis), device=like.device)[:, None]
-        rates = torch.where(places < basis.coarse, self.coarse_rate, self.rate)
+        basis = wavelets(window.duration, self.wavelet, self.levels)
+        places = torch.arange(sum(basis.level_sizes), device=like.device)[:, None]
+        rates = torch.where(places < basis.level_sizes[0], self.coarse_rate, self.rate)
         return basis, draws.uniform((len(like), len(places), 1), like, generator) < rates
 
 

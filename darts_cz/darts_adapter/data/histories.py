@@ -9,9 +9,11 @@ from darts import TimeSeries
 from numpy.typing import NDArray
 
 from darts_cz.darts_adapter.data.batches import BatchSource
+from darts_cz.darts_adapter.data.ranges import cell_weights
 from darts_cz.simulation.history import History
 
 CYCLES = [pd.Timedelta(days=days) for days in (1 / 24, 1, 7, 365.25)]
+SLIGHT_WEIGHT = 0.05  # As a share of the usual large weight.
 
 
 class Histories(Sequence[History]):
@@ -28,12 +30,39 @@ class Histories(Sequence[History]):
         assert ranges is not None
         index = int(self.source.distinct[index])
         groups = dataset.past_covariates, dataset.future_covariates
-        return history_of(
+        history = history_of(
             dataset.series[index],
             [group[index] for group in groups if group is not None],
             ranges[index],
             None if counted is None else counted[index],
         )
+        weights = self._weights(index)
+        if weights is not None:
+            # The models would follow a stretch that the user has all but left out.
+            slight = weights < SLIGHT_WEIGHT * np.quantile(weights, 0.9, axis=0)
+            history = history._replace(target=np.where(slight, np.nan, history.target))
+        return history._replace(starts=self._starts(index, weights))
+
+    def _weights(self, index: int) -> NDArray | None:
+        dataset = self.source.dataset
+        if dataset.sample_weight is None:
+            return None
+        return cell_weights(dataset.series[index], dataset.sample_weight[index])
+
+    def _starts(self, index: int, weights: NDArray | None) -> NDArray | None:
+        """Where the training windows start, if the user's choices make some count for more."""
+        source, dataset = self.source, self.source.dataset
+        count, latest = min(source.counts[index], source.rows_per_range), source.latest[index]
+        is_weighted = weights is not None and len(np.unique(weights[weights > 0])) > 1
+        if latest < 0 or (count > latest and not is_weighted):
+            return None
+        starts = np.zeros(len(dataset.series[index]))
+        firsts = latest - dataset.stride * np.arange(count)
+        starts[firsts] = 1
+        if weights is not None:
+            labels = firsts[:, None] + dataset.shift + np.arange(dataset.output_chunk_length)
+            starts[firsts] = weights[labels].mean(axis=(1, 2))
+        return starts
 
 
 def history_of(

@@ -22,6 +22,9 @@ LOSS_SETTINGS = (
     *("criterion", "loss", "loss_function", "objective"),
     *("app", "application", "objective_type"),  # LightGBM's other names for its objective.
 )
+BOUNDED_LOSSES = re.compile(
+    "poisson|tweedie|gamma|entropy|xentlambda|logistic|logloss|binary|squaredlog", re.IGNORECASE
+)
 OWN_CLASSES = ("darts.", "darts_cz.", "abc", "builtins", "typing")
 DISCRETE = (
     LikelihoodType.Bernoulli,
@@ -31,19 +34,24 @@ DISCRETE = (
 )
 
 
-class NonNegativeObjective(Likelihood):
+class BoundedObjective(Likelihood):
+    """Stands for an estimator's loss that takes only some labels, such as counts or shares."""
+
     def __init__(self) -> None:
         super().__init__(LikelihoodType.Gamma, [])
 
 
 def likelihood_of(regression: Any) -> Likelihood | None:
-    """A regression model's own, or a stand-in where its estimator takes no negative label."""
+    """A regression model's own, or a stand-in where its estimator takes only some labels."""
     own, given = getattr(regression, "_likelihood", None), _settings(regression)
     estimator = given.get("model")
     settings = given | getattr(estimator, "get_params", dict)()
-    names = [type(estimator).__name__, *(settings.get(name) for name in LOSS_SETTINGS)]
-    is_non_negative = re.search("poisson|tweedie|gamma", str(names), re.IGNORECASE)
-    return NonNegativeObjective() if own is None and is_non_negative else own
+    # A pipeline's settings are named "step__setting", and hold its estimators too.
+    losses = [value for name, value in settings.items() if name.split("__")[-1] in LOSS_SETTINGS]
+    estimators = [type(value).__name__ for value in (estimator, *settings.values())]
+    if own is None and BOUNDED_LOSSES.search(str(losses + estimators)):
+        return BoundedObjective()
+    return own
 
 
 def has_squared_error(model: Any) -> bool:

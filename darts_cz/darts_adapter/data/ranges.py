@@ -76,8 +76,13 @@ def rows_within(series: TimeSeries, target: TimeSeries, last: int = -1) -> slice
 
 def counted_cells(series: TimeSeries, weight: TimeSeries) -> NDArray:
     """Mark the `(time, channels)` cells that have weight, as those that it does not cover do."""
-    cells = np.ones((len(series), series.width), dtype=bool)
-    cells[rows_within(series, weight)] = weight.values(copy=False)[rows_within(weight, series)] != 0
+    return cell_weights(series, weight) != 0
+
+
+def cell_weights(series: TimeSeries, weight: TimeSeries) -> NDArray:
+    """Each `(time, channels)` cell's weight, which is 1 where none is given."""
+    cells = np.ones((len(series), series.width))
+    cells[rows_within(series, weight)] = weight.values(copy=False)[rows_within(weight, series)]
     return cells
 
 

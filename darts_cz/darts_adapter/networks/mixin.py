@@ -13,16 +13,17 @@ from darts.utils.likelihood_models.torch import QuantileRegression
 from pytorch_lightning.strategies import DDPStrategy
 
 from darts_cz.augmenters import Augmenter, Chain, Orbit
-from darts_cz.darts_adapter.conversion import as_drop_in
+from darts_cz.darts_adapter.conversion import as_drop_in, connect_trainer
 from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource, RangedDataModule, check_validation_set
 from darts_cz.darts_adapter.data.likelihoods import check_likelihood, has_squared_error
 from darts_cz.darts_adapter.drop_in import DropIn
+from darts_cz.darts_adapter.interrupts import interruptible
 from darts_cz.darts_adapter.networks.orbit import averaging
 from darts_cz.darts_adapter.networks.sites import check_has_layers, sites_of
 from darts_cz.darts_adapter.networks.step import TrainingStep, attach, detach
 from darts_cz.darts_adapter.tracking import require_in_logged_models
-from darts_cz.files import write_atomically
+from darts_cz.files import staged, write_atomically
 from darts_cz.training.hooks import find_sites
 from darts_cz.training.plan import Plan
 
@@ -76,12 +77,17 @@ class AugmentMixin(DropIn, family=True):
         return as_drop_in(super().load_from_checkpoint(*args, **kwargs), cls, DropIn)
 
     def save(self, path: str | None = None, clean: bool = False) -> None:
-        """Save as Darts does. Of several processes, only the first writes."""
+        """Save as Darts does, whole or not at all. Of several processes, only the first writes."""
         require_in_logged_models(AugmentMixin)
-        if self.trainer is None or self.trainer.is_global_zero:
-            return super().save(path, clean)
-        # This writes nothing on other ranks, but the first one waits for them in it.
-        self.trainer.save_checkpoint(f"{path}.ckpt", weights_only=clean)
+        path = self._default_save_path() + ".pt" if path is None else path
+        if self.trainer is not None and not self.trainer.is_global_zero:
+            # This writes nothing on other ranks, but the first one waits for them in it.
+            return self.trainer.save_checkpoint(f"{path}.ckpt", weights_only=clean)
+        has_checkpoint = self.load_ckpt_path and Path(self.load_ckpt_path).exists()
+        if self.model is not None and self.trainer is None and not has_checkpoint:
+            connect_trainer(self)  # A loaded model has none, and Darts would leave its weights out.
+        with staged(path) as file:
+            super().save(str(file), clean)
 
     @property
     def _ckpt_skipped_params(self) -> list[str]:
@@ -134,7 +140,8 @@ class AugmentMixin(DropIn, family=True):
             torch.save(self, content := io.BytesIO())
             write_atomically(base_file, content.getvalue())
         try:
-            super()._train(trainer, model, *args, **kwargs)
+            with interruptible():
+                super()._train(trainer, model, *args, **kwargs)
         finally:
             detach(model, trainer)
 
@@ -151,7 +158,8 @@ class AugmentMixin(DropIn, family=True):
 
     def _predict(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         orbit = Plan.of(self.augment).orbit if self.augment else None
-        with averaging(orbit, model, self._covariate_names) if orbit else nullcontext():
+        copies = averaging(orbit, model, self._covariate_names) if orbit else nullcontext()
+        with copies, interruptible():
             return super()._predict(trainer, model, *args, **kwargs)
 
     def _label_shift(self, dataset: TorchTrainingDataset) -> int:

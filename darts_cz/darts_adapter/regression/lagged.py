@@ -1,6 +1,8 @@
 """Augmented windows as rows of a Darts regression model's lagged matrix."""
 
+import copy
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -48,8 +50,7 @@ class AddedRows:
         if isinstance(augmenting.augmenter, NoAugmentation):
             return cls(chosen, *[np.empty(0)] * 3)
         batches = max(min(ROWS, MOST_CELLS // cells), int(SHARE * real), BATCH) // BATCH
-        seed, parts = model.model_params.get("random_state"), []
-        seed = seed if isinstance(seed, int) else 0
+        seed, parts = _seed_of(model), []
         rng = np.random.default_rng(seed)
         at_once = max(1, CELLS_AT_ONCE // (cells * BATCH)) if augmenting.takes_many_batches else 1
         whole = np.isin(augmenting.layout.covariate_names, categories)
@@ -148,6 +149,13 @@ class _Lags:
                 series._time_index, given.all_values()[rows]
             )
         return row | short | {"series": series}
+
+
+def _seed_of(model: Any) -> int:
+    seed = model.model_params.get("random_state")
+    if isinstance(seed, np.random.RandomState):
+        return int(copy.deepcopy(seed).randint(2**31))
+    return int(seed) if isinstance(seed, Integral) else 0
 
 
 def _categories(model: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Gives a Darts regression model the `augment` argument."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from darts_cz.augmenters import Augmenter
 from darts_cz.darts_adapter.data.likelihoods import check_likelihood, likelihood_of
 from darts_cz.darts_adapter.drop_in import DropIn
 from darts_cz.darts_adapter.regression.lagged import AddedRows
+from darts_cz.files import staged
 
 
 class RegressionMixin(DropIn, family=True):
@@ -21,6 +23,13 @@ class RegressionMixin(DropIn, family=True):
                 f"{type(self).__name__} is not one. It takes augmenters of the input."
             )
         check_likelihood(augmenter, likelihood_of(self))
+
+    def save(self, path: Any = None, clean: bool = False, **pkl_kwargs: Any) -> None:
+        """Save as Darts does, whole or not at all."""
+        if not isinstance(path, str | os.PathLike):  # A new file's name, or an open file.
+            return super().save(path, clean, **pkl_kwargs)
+        with staged(path) as file:
+            super().save(file, clean, **pkl_kwargs)
 
     def _create_lagged_data(self, **arguments: Any) -> tuple[Any, Any, Any]:
         real = features, labels, weights = super()._create_lagged_data(**arguments)

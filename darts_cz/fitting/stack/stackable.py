@@ -107,8 +107,10 @@ class Workload:
         schedule = replace(prepared.schedule, windows=prepared.schedule.windows * len(series))
         rows = [in_blocks(min(s.batch_size, s.windows)) for s in (schedule, prepared.schedule)]
         cells = prepared.cells * rows[0] // rows[1]
-        members = min(MOST_MEMBERS, MOST_CELLS // cells) if _can_stack(job, prepared) else 0
-        return cls(members if members > 1 else 0, len(schedule), cells)
+        # With no steps to copy, Lightning decides what its limits mean, or says what is wrong.
+        can_stack = len(schedule) > 0 and _can_stack(job, prepared)
+        members = min(MOST_MEMBERS, MOST_CELLS // cells) if can_stack else 0
+        return cls(members if members > 1 else 0, max(1, len(schedule)), cells)
 
     def seconds(self, members: int) -> float:
         return self.steps * (STEP_SECONDS + CELL_SECONDS * self.cells * members)
@@ -143,6 +145,7 @@ def _can_stack(job: TrainingJob, prepared: Prepared) -> bool:
         and model_class.__module__.startswith(("darts.", "darts_cz."))
         and trainer.keys() <= TRAINER_OPTIONS
         and not trainer["callbacks"]
+        and isinstance(trainer.get("val_check_interval"), int | float | None)
         and prepared.schedule.trainer.precision in ("32-true", "64-true")
         and all(name in FIT_OPTIONS or name.endswith(DATA) for name in job.arguments)
         and isinstance(prepared.source.read, WindowSlicer)

@@ -128,7 +128,7 @@ class _Run:
             stack.backward(
                 losses if factors is None else losses * factors, trainer.gradient_clip_val
             )
-            optimiser.step()
+            stack.step(optimiser)
             if scheduler and (interval == "step" or step.ends_epoch):
                 scheduler.step()
             for index, (option, average) in self.averages.items():
