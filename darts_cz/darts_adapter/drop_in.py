@@ -1,7 +1,8 @@
 """What every drop-in shares, whatever its family: the `augment` argument, and loading."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from darts.utils.serialization import add_safe_globals
@@ -22,10 +23,13 @@ def _allow_loading(augmenter_class: type) -> None:
 
 
 watch_catalogue(_allow_loading)
+# The model whose `historical_forecasts` is running. Darts fits copies of it, and discards them.
+_BACKTESTED: ContextVar["DropIn | None"] = ContextVar("backtested", default=None)
 
 
 class DropIn(DartsModel):
     chosen_augment: str | None = None
+    augment_notes: Sequence[str] = ()
     _augmenter: Augmenter | None = None
 
     def __init_subclass__(cls, family: bool = False, **kwargs: Any) -> None:
@@ -61,6 +65,19 @@ class DropIn(DartsModel):
     def to_darts(self) -> Any:
         """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
         return as_plain(self, DropIn)
+
+    def historical_forecasts(self, *args: Any, **kwargs: Any) -> Any:
+        """As in Darts. A model that has no fit of its own then tells what the last one chose."""
+        token = _BACKTESTED.set(None if self._fit_called else self)
+        try:
+            return super().historical_forecasts(*args, **kwargs)
+        finally:
+            _BACKTESTED.reset(token)
+
+    def _record_choice(self, chosen: str, notes: Sequence[str]) -> None:
+        for model in (self, _BACKTESTED.get()):
+            if isinstance(model, type(self)):
+                model.chosen_augment, model.augment_notes = chosen, list(notes)
 
     def _check(self, augmenter: Augmenter) -> None:
         """Raise a `ValueError` if this model cannot take the augmenter."""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
-from darts_cz.augmenters import Augmenter, ComfortZone, Window, parse
+from darts_cz.augmenters import Augmenter, Average, Chain, ComfortZone, Window, parse
 from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource
 from darts_cz.darts_adapter.networks.probe import shuffled_batches
@@ -43,10 +43,12 @@ def preview(
     """
     lengths = {"input_chunk_length": input_chunk_length, "output_chunk_length": output_chunk_length}
     check_counts(windows=windows, batch_size=batch_size, **lengths)
-    augmenter, needed = parse(augment), input_chunk_length + output_chunk_length
+    # A fitted network's `chosen_augment` ends with `average`, which changes no window.
+    terms = [term for term in Chain.terms(parse(augment)) if not isinstance(term, Average)]
+    augmenter, needed = Chain.of(*terms), input_chunk_length + output_chunk_length
     if augmenter.needs_model:
         raise ValueError(f"{augmenter} acts inside a model: preview what it does to the input.")
-    usable = [one for one in Data.of(series).series if len(one) >= needed]
+    usable = [target for target in Data.of(series).series if len(target) >= needed]
     if not usable:
         raise ValueError(f"No series has the {needed} steps that one window needs.")
     dataset = SequentialTorchTrainingDataset(usable, use_static_covariates=False, **lengths)
@@ -65,8 +67,8 @@ def preview(
         _draw(axes, np.arange(needed) - input_chunk_length + 1, lines)
         axes.axvline(0.5, color="grey", linestyle=":")
         axes.set_xlabel("Steps after the input")
-    own = (part for part in augmenting.augmenter.walk() if isinstance(part, ComfortZone))
-    _draw_spectrum(spectrum, versions, next(own, ComfortZone()))
+    zones = (part for part in augmenting.augmenter.walk() if isinstance(part, ComfortZone))
+    _draw_spectrum(spectrum, versions, next(zones, ComfortZone()))
     figure.suptitle(textwrap.fill(str(augmenting.augmenter), 110), size=10, parse_math=False)
     return figure
 

@@ -166,7 +166,7 @@ def _windows(
     # A channel with no model stays real, as covariates do, so its windows stay on the series.
     asleep = np.column_stack([dormant(channel) for channel in history.target.T])
     within = bool(history.covariates.shape[1] or len(fitted) < channels or shape.copies)
-    within = within or asleep.any() or history.starts is not None
+    within = within or bool(asleep.any()) or history.starts is not None
     chances = start_chances(history, shape) if within else None
     known = np.all([one.known for one in fitted], axis=0)
     if not fitted or not known.any() or (chances is not None and not chances.any()):

@@ -50,7 +50,7 @@ def outliers(values: NDArray, periods: Sequence[float], covariates: NDArray) -> 
     for period in (period for period in periods if period > 2):
         repeats |= (apart > 0) & (np.abs(apart - period) <= (period > LOOSE_PERIOD) * 1.5)
     far[steps[repeats.any(axis=1)]] = False
-    for step in np.flatnonzero(far):
+    for step in np.flatnonzero(far).tolist():
         far[step] = not any(_explains(column, values, step) for column in covariates.T)
     return far
 

@@ -1,12 +1,12 @@
 """`auto`: simulated windows, jitter and averaged weights, as far as the data needs them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated
 
 import numpy as np
 
+from darts_cz.augmenters.auto.check import Checked, checked
+from darts_cz.augmenters.auto.notes import AVERAGED, notes_on
 from darts_cz.augmenters.core.base import Augmenter
 from darts_cz.augmenters.core.combinators import Chain
 from darts_cz.augmenters.core.data import TrainingData
@@ -18,7 +18,8 @@ from darts_cz.augmenters.methods.simulate import Simulate
 from darts_cz.augmenters.options.average import Average
 from darts_cz.simulation.pool import MOST_FITS
 
-# Up to this many training windows, the jitter is at full strength. See docs/auto.md.
+# The sizes here were chosen on the search part of the suite. docs/auto.md has them as a table.
+# Up to this many training windows, the jitter is at full strength.
 SCARCE = 120
 NEGLIGIBLE = 0.01
 # The simulated share at so many windows, and the part of it that is left at such a misfit.
@@ -29,13 +30,17 @@ RECURRENT_BY_WINDOWS = (200, 400), (1.0, 0.0)
 SMALLEST_SHARE, OVERLAPPING_SHARE = 0.1, 0.7
 # From this many channels on, each pass over a batch takes much of a step.
 WIDE = 32
+# A network that has causes to learn is often still improving at its last step, and a longer
+# average would lag behind it.
+RECENT_WEIGHTS = 16.0
 
 
 @dataclass(frozen=True)
 class Auto(Augmenter):
-    """Simulates where data is scarce and statistical models fit it, and jitters the real windows.
+    """Simulates where data is scarce, jitters the real windows, and drops what does harm.
 
-    A network's weights are averaged too. A fitted model's `chosen_augment` tells what it became.
+    A network's weights are averaged too. A fitted model's `chosen_augment` tells what it became,
+    and its `augment_notes` why.
 
     Parameters
     ----------
@@ -50,35 +55,58 @@ class Auto(Augmenter):
     def fitted(self, data: TrainingData) -> Augmenter:
         if data.copies:
             return Simulate(p=self.p).fitted(data)
-        share, sample, profile = self._simulated_share(data), data.sample, data.profile
-        scarcity = min(1.0, (SCARCE / data.windows) ** 0.5)
-        size = self.strength * scarcity * (share < 1)
+        share = self._simulated_share(data)
+        simulated = [Simulate(p=share).fitted(data)] if share else []
+
+        def propose(left_out: set[str]) -> list[Augmenter]:
+            simulates = bool(simulated) and Simulate.name not in left_out
+            # The jitter reaches only the windows that stay real.
+            parts = [] if simulates and share == 1 else self._jitter(data)
+            parts += simulated + self._level(data)
+            return [part for part in parts if part.name not in left_out]
+
+        # One batch of a plain loop is too little to check on, and comes at every step.
+        result = Checked(propose(set()), [], None) if data.is_batch else checked(propose, data)
+        data.notes.extend(notes_on(result, data.sample.target.shape[2]))
+        # No part moves a covariate, so there is none to exempt.
+        return Chain.limited_like(replace(self, exempt=()), *result.kept)
+
+    def _jitter(self, data: TrainingData) -> list[Augmenter]:
+        sample, scarcity = data.sample, _scarcity(data)
+        size = self.strength * scarcity
+        noise = size * data.profile.noise
         # Blends and mirror images help the shortest series, and harm long clean ones.
-        chance, noise = min(1.0, size * scarcity**2), size * profile.noise
-        narrow, point = sample.target.shape[2] < WIDE, not sample.probabilistic
-        # Those would move covariates too, and flatten any curved effect that they have.
-        reshapes = narrow and sample.covariates is None and not data.bounded
-        level = 2 * self.strength * scarcity**0.5 * profile.level_spread
+        chance = min(1.0, size * scarcity**2)
+        is_narrow = sample.target.shape[2] < WIDE
         # TCN and RNN also learn from the first steps of a window, which show too little of a
         # blend or a walk for them to tell it from noise. They get a gentler mixture.
-        gentle = sample.overlaps
-        options: list[tuple[float, Callable[[float], Augmenter]]] = [
-            (reshapes * (not gentle) * chance, lambda p: Mixup(alpha=1.0, p=p)),
-            (reshapes * point * (0.05 if gentle else 0.1) * chance, lambda p: SignFlip(p=p)),
-            (reshapes * 0.25 * size, ScaleJitter),
-            (narrow * point * (not gentle) * 0.35 * noise, partial(RandomWalk, relative=True)),
-            ((0.6 if gentle else 0.85) * noise, partial(GaussianNoise, relative=True)),
-            (share, lambda p: Simulate(p=p)),
-            ((not data.bounded) * level, partial(LevelJitter, p=0.75 if gentle else 1.0)),
-        ]
-        parts = [make(float(f"{value:.2g}")) for value, make in options if value >= NEGLIGIBLE]
-        # No part moves a covariate, so there is none to exempt.
-        return Chain.limited_like(replace(self, exempt=()), *parts).fitted(data)
+        trains_on_every_step = sample.overlaps
+        parts: list[Augmenter] = []
+        # These would move covariates too, and flatten any curved effect that they have.
+        if is_narrow and sample.covariates is None and not data.bounded:
+            if not trains_on_every_step and (p := _rounded(chance)):
+                parts.append(Mixup(alpha=1.0, p=p))
+            flips = (0.05 if trains_on_every_step else 0.1) * chance
+            if not sample.probabilistic and (p := _rounded(flips)):
+                parts.append(SignFlip(p=p))
+            if scale := _rounded(0.25 * size):
+                parts.append(ScaleJitter(scale))
+        walks = is_narrow and not sample.probabilistic and not trains_on_every_step
+        if walks and (scale := _rounded(0.35 * noise)):
+            parts.append(RandomWalk(scale, relative=True))
+        if scale := _rounded((0.6 if trains_on_every_step else 0.85) * noise):
+            parts.append(GaussianNoise(scale, relative=True))
+        return parts
+
+    def _level(self, data: TrainingData) -> list[Augmenter]:
+        scale = _rounded(2 * self.strength * _scarcity(data) ** 0.5 * data.profile.level_spread)
+        if data.bounded or not scale:
+            return []
+        return [LevelJitter(scale, p=0.75 if data.sample.overlaps else 1.0)]
 
     def _simulated_share(self, data: TrainingData) -> float:
-        share = self.strength * np.interp(
-            np.log(data.windows), np.log(BY_WINDOWS[0]), BY_WINDOWS[1]
-        )
+        windows, shares = BY_WINDOWS
+        share = self.strength * np.interp(np.log(data.windows), np.log(windows), shares)
         sample = data.sample
         if sample.overlaps and sample.duration == sample.input_end + 1:
             share *= np.interp(data.windows, *RECURRENT_BY_WINDOWS)
@@ -86,17 +114,29 @@ class Auto(Augmenter):
         if share < SMALLEST_SHARE or not 0 < fits <= MOST_FITS:
             return 0.0
         pool = Simulate().pool(data)
-        share *= np.interp(pool.misfit, *BY_MISFIT) * (len(pool.target) > 0)
-        share *= OVERLAPPING_SHARE if sample.overlaps else 1
-        return min(1.0, round(float(share), 2)) * bool(share >= SMALLEST_SHARE)
+        share *= np.interp(pool.misfit, *BY_MISFIT)
+        if sample.overlaps:
+            share *= OVERLAPPING_SHARE
+        if share < SMALLEST_SHARE or not len(pool.target):
+            return 0.0
+        return min(1.0, round(float(share), 2))
 
 
 def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:
     """What a model applies to this data. Wherever `auto` stands, the whole fit is averaged."""
     parts, chosen = list(augmenter.walk()), augmenter.fitted(data)
-    averages = data.network and any(isinstance(p, Auto) and p.strength and p.p for p in parts)
-    return (
-        chosen + Average()
-        if averages and not any(isinstance(p, Average) for p in parts)
-        else chosen
-    )
+    has_auto = any(isinstance(part, Auto) and part.strength and part.p for part in parts)
+    if data.network and has_auto and not any(isinstance(part, Average) for part in parts):
+        data.notes.append(AVERAGED)
+        has_causes = data.sample.covariates is not None or data.sample.target.shape[2] > 1
+        return chosen + (Average(RECENT_WEIGHTS) if has_causes else Average())
+    return chosen
+
+
+def _scarcity(data: TrainingData) -> float:
+    return min(1.0, (SCARCE / data.windows) ** 0.5)
+
+
+def _rounded(size: float) -> float:
+    """To two digits, so that the text form is short. A negligible size becomes 0."""
+    return float(f"{size:.2g}") if size >= NEGLIGIBLE else 0.0

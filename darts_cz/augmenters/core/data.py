@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from torch import Tensor
+
 from darts_cz.augmenters.core.profile import Profile
+from darts_cz.augmenters.core.reading import Reading
 from darts_cz.augmenters.core.window import Window
 from darts_cz.simulation.history import History
 
@@ -38,6 +41,14 @@ class TrainingData:
         Whether its loss is the squared error, which asks only for the labels' mean.
     copies
         If it is set, each row is a copy of the one whole series, for `augment_series`.
+    read_weights
+        Returns the `(rows, 1)` weights of the sampled windows, if there are any.
+    reading
+        What the model reads of a window.
+    is_batch
+        Whether this is only one batch of a plain loop.
+    notes
+        What the augmenters have to tell the user about their choices. They add to it.
     """
 
     windows: int
@@ -49,10 +60,14 @@ class TrainingData:
     network: bool = True
     fits_mean: bool = False
     copies: Copies | None = None
+    read_weights: Callable[[], Tensor | None] = field(default=lambda: None)
+    reading: Reading = field(default_factory=Reading)
+    is_batch: bool = False
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of_batch(cls, window: Window) -> "TrainingData":
-        return cls(ASSUMED_WINDOWS, lambda: window)
+        return cls(ASSUMED_WINDOWS, lambda: window, is_batch=True)
 
     @cached_property
     def sample(self) -> Window:

@@ -1,7 +1,7 @@
 """An augmenter, fitted to a Darts training dataset and ready for its batches."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from darts.utils.data import TorchTrainingDataset
@@ -12,6 +12,7 @@ from darts_cz.augmenters import Augmenter, TrainingData, Window
 from darts_cz.augmenters.auto.proposal import chosen_for
 from darts_cz.augmenters.core.draws import Random
 from darts_cz.augmenters.core.profile import Profile
+from darts_cz.augmenters.core.reading import Reading
 from darts_cz.darts_adapter.data.batches import BatchSource, RangedBatch
 from darts_cz.darts_adapter.data.histories import Histories
 from darts_cz.darts_adapter.data.likelihoods import is_bounded, valid_labels
@@ -30,6 +31,7 @@ class BatchAugmenter:
     layout: WindowLayout
     likelihood: Any
     profile: Profile | None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -39,25 +41,29 @@ class BatchAugmenter:
         shift: int,
         likelihood: Any = None,
         val_dataset: TorchTrainingDataset | None = None,
-        network: bool = True,
+        regression: Reading | None = None,
         squared_error: bool = False,
     ) -> "BatchAugmenter":
+        """`regression` tells what a regression model reads. Without it, the model is a network."""
         names = source.covariate_names()
         check_exempt(augmenter, names)
         layout = WindowLayout(shift, names, likelihood is not None, source.may_hold_nan)
+        sample = cache(source.sample)
         data = TrainingData(
             source.distinct_rows(),
-            lambda: layout.window(source.sample()),
+            lambda: layout.window(sample()),
             partial(_validation_sample, source, layout, val_dataset),
             Histories(source) if source.is_darts else (),
             is_bounded(likelihood),
             source.dataset[0].static_covariates is not None,
-            network,
+            regression is None,
             squared_error and likelihood is None,
+            read_weights=lambda: _row_weights(sample()),
+            reading=regression or Reading(),
         )
         chosen = chosen_for(augmenter, data)
         profile = None if likelihood is None else data.profile
-        return cls(chosen, Plan.of(chosen), layout, likelihood, profile)
+        return cls(chosen, Plan.of(chosen), layout, likelihood, profile, tuple(data.notes))
 
     @property
     def takes_many_batches(self) -> bool:
@@ -101,6 +107,11 @@ def check_exempt(augmenter: Augmenter, names: tuple[str, ...]) -> None:
                 f"{part.name} exempts {unknown[0]!r}, which is not a covariate. "
                 f"The covariates are: {', '.join(names) or 'none'}."
             )
+
+
+def _row_weights(batch: RangedBatch) -> Tensor | None:
+    weight = batch.sample_weight
+    return None if weight is None else weight.flatten(1).mean(dim=1, keepdim=True)
 
 
 def _validation_sample(

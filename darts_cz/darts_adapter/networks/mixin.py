@@ -42,6 +42,8 @@ class AugmentMixin(DropIn, family=True):
         The augmenter that was asked for, or `None`. It can be set, to text too.
     chosen_augment
         The text form of what the last fit applied, which `augment=` takes back.
+    augment_notes
+        Sentences on what `auto` kept or dropped in the last fit, and why.
     """
 
     _covariate_names: tuple[str, ...] = ()
@@ -101,7 +103,7 @@ class AugmentMixin(DropIn, family=True):
     ) -> dict[str, Any]:
         detach(self.model, kwargs.get("trainer"))  # lr_find never reaches _train, which detaches.
         if self.augment is None or not self._requires_training:
-            self.chosen_augment = "none"
+            self._record_choice("none", ())
             return super()._setup_for_train(train_dataset, val_dataset, **kwargs)
         self._verify_train_dataset_type(train_dataset)
         if not len(train_dataset):
@@ -120,7 +122,7 @@ class AugmentMixin(DropIn, family=True):
             squared_error=has_squared_error(self),
         )
         # Set before Darts saves the model that its checkpoints resume from.
-        self.chosen_augment = str(augmenting.augmenter)
+        self._record_choice(str(augmenting.augmenter), augmenting.notes)
         self._covariate_names = augmenting.layout.covariate_names
         if self.load_ckpt_path is None or self._augment_seed is None:
             # Darts reseeds torch from random_state for each fit; reading that seed draws nothing.

@@ -10,9 +10,11 @@ import torch
 from darts import TimeSeries
 from darts.utils.data import SequentialTorchTrainingDataset
 from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression, QuantileRegressor
 
 from darts_cz.augmenters import Augmenter, NoAugmentation
 from darts_cz.augmenters.core.combinators import exempting
+from darts_cz.augmenters.core.reading import Reading
 from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource
 from darts_cz.darts_adapter.data.likelihoods import has_squared_error, likelihood_of
@@ -29,6 +31,7 @@ KINDS = {"target": "series", "past": "past_covariates", "future": "future_covari
 @dataclass(frozen=True)
 class AddedRows:
     chosen: str
+    notes: tuple[str, ...]
     features: NDArray
     labels: NDArray
     weights: NDArray
@@ -38,18 +41,23 @@ class AddedRows:
         """`given` holds what Darts makes the `real` rows from."""
         lags, categories = _Lags.of(model, given), _categories(model)
         source = BatchSource(lags.dataset(model, given), None)
+        cells = source.row_bytes // 4
+        batches = max(min(ROWS, MOST_CELLS // cells), int(SHARE * real), BATCH) // BATCH
+        reading = lags.reading(given)._replace(
+            is_linear=_is_linear(model),
+            augmented_share=batches * BATCH / (batches * BATCH + real),
+        )
         augmenting = BatchAugmenter.of(
             exempting(augmenter, categories),
             source,
             lags.back,
             likelihood_of(model),
-            network=False,
+            regression=reading,
             squared_error=has_squared_error(model),
         )
-        chosen, cells = str(augmenting.augmenter), source.row_bytes // 4
+        chosen, notes = str(augmenting.augmenter), augmenting.notes
         if isinstance(augmenting.augmenter, NoAugmentation):
-            return cls(chosen, *[np.empty(0)] * 3)
-        batches = max(min(ROWS, MOST_CELLS // cells), int(SHARE * real), BATCH) // BATCH
+            return cls(chosen, notes, np.empty(0), np.empty(0), np.empty(0))
         seed, parts = _seed_of(model), []
         rng = np.random.default_rng(seed)
         at_once = max(1, CELLS_AT_ONCE // (cells * BATCH)) if augmenting.takes_many_batches else 1
@@ -62,7 +70,7 @@ class AddedRows:
             if factors is not None:
                 raise ValueError(f"{augmenter} weighs a network's loss: leave loss_power out.")
             parts.append(lags.rows(changed, whole))
-        return cls(chosen, *map(np.concatenate, zip(*parts, strict=True)))
+        return cls(chosen, notes, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -86,16 +94,29 @@ class _Lags:
         for kind, argument in KINDS.items():
             if (lags := model._get_lags(kind)) is not None:
                 width = given[argument][0].width
-                each = lags.values() if isinstance(lags, dict) else [lags] * width
-                cells[kind] = np.array(sorted((n, i) for i, own in enumerate(each) for n in own)).T
+                by_component = lags.values() if isinstance(lags, dict) else [lags] * width
+                pairs = [(lag, i) for i, chosen in enumerate(by_component) for lag in chosen]
+                cells[kind] = np.array(sorted(pairs)).T
         every = np.concatenate([steps for steps, _ in cells.values()])
         end = model.output_chunk_shift + model.output_chunk_length
         labels = slice(model.output_chunk_shift if model.multi_models else end - 1, end)
         return cls(max(1, -int(every.min())), max(end, int(every.max()) + 1), cells, labels)
 
+    def reading(self, given: dict[str, Any]) -> Reading:
+        """The same cells in a `Window`, whose future covariates follow the past ones."""
+        past_width = given["past_covariates"][0].width if "past" in self.cells else 0
+        first_channel = {"target": 0, "past": 0, "future": past_width}
+        cells = dict.fromkeys(KINDS, torch.empty(2, 0, dtype=torch.long))
+        for kind, lags in self.cells.items():
+            cells[kind] = torch.from_numpy(lags + np.array([[self.back], [first_channel[kind]]]))
+        labels = range(self.back + self.labels.start, self.back + self.labels.stop)
+        return Reading(cells["target"], torch.cat([cells["past"], cells["future"]], dim=1), labels)
+
     def dataset(self, model: Any, given: dict[str, Any]) -> SequentialTorchTrainingDataset:
         groups = {name: given[name] for name in (*KINDS.values(), "sample_weight")}
-        lists = {name: list(own) for name, own in groups.items() if not isinstance(own, str | None)}
+        lists = {
+            name: list(group) for name, group in groups.items() if not isinstance(group, str | None)
+        }
         rows = (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
         usable = [covered for row in rows if (covered := self._covered(row))]
         if not usable:
@@ -149,6 +170,11 @@ class _Lags:
                 series._time_index, given.all_values()[rows]
             )
         return row | short | {"series": series}
+
+
+def _is_linear(model: Any) -> bool:
+    estimator = getattr(model.model, "estimator", model.model)  # Darts may have wrapped it.
+    return isinstance(estimator, LinearRegression | QuantileRegressor)
 
 
 def _seed_of(model: Any) -> int:

@@ -35,11 +35,11 @@ class RegressionMixin(DropIn, family=True):
         real = features, labels, weights = super()._create_lagged_data(**arguments)
         if not self.__dict__.pop("_trains_next", False):
             return real
-        self.chosen_augment = "none"
         if self.augment is None:
+            self._record_choice("none", ())
             return real
         added = AddedRows.of(self, self.augment, arguments, len(labels))
-        self.chosen_augment = added.chosen
+        self._record_choice(added.chosen, added.notes)
         if not len(added.labels):
             return real
         more, _ = self._format_samples(added.features)

@@ -14,7 +14,6 @@ from darts.utils.torch import MAX_TORCH_SEED_VALUE
 from numpy.random import RandomState
 from torch import Tensor, nn
 
-from darts_cz.augmenters import Augmenter
 from darts_cz.darts_adapter.conversion import connect_trainer
 from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource
@@ -56,7 +55,7 @@ def train_stacked(job: TrainingJob, members: Sequence[Member]) -> list[Fitted | 
         except Exception as error:
             augmenting[key] = error
     outcomes: list[Any] = [augmenting[id(member.augmenter)] for member in members]
-    ready = [place for place, own in enumerate(outcomes) if isinstance(own, BatchAugmenter)]
+    ready = [place for place, outcome in enumerate(outcomes) if isinstance(outcome, BatchAugmenter)]
     if not ready:
         return outcomes
     # A product over a single member takes another path through BLAS, and rounds differently.
@@ -70,18 +69,19 @@ def train_stacked(job: TrainingJob, members: Sequence[Member]) -> list[Fitted | 
     for index, place in enumerate(ready):
         module, loss = copy.deepcopy(starts[index][0]), float(run.best_losses[index])
         run.stack.copy_to(module, rows[index])
-        model = _as_model(prepared.model, module, members[place], outcomes[place].augmenter)
+        model = _as_model(prepared.model, module, members[place], outcomes[place])
         fitted = Fitted(model, members[place].seed, seconds, loss if loss < inf else nan)
         outcomes[place] = run.errors.get(index, fitted)
     return outcomes
 
 
-def _as_model(template: Any, module: Any, member: Member, chosen: Augmenter) -> Any:
+def _as_model(template: Any, module: Any, member: Member, augmenting: BatchAugmenter) -> Any:
     """A drop-in like one that `fit` has trained. It shares the template's data and encoders."""
     model = object.__new__(type(template))
     vars(model).update(vars(template), model=module, _random_instance=RandomState(member.seed))
     model._model_params = template.model_params | {"random_state": member.seed}
-    model.augment, model.chosen_augment = member.augmenter, str(chosen)
+    model.augment = member.augmenter
+    model._record_choice(str(augmenting.augmenter), augmenting.notes)
     connect_trainer(model)
     return model
 
@@ -104,8 +104,8 @@ class _Run:
     ) -> None:
         self.prepared, self.members, self.keep_best = prepared, members, keep_best
         self.stack = Stack(modules, prepared.schedule.trainer.strategy.root_device)
-        if own := self.stack.layers.get("rin"):
-            _stack_instance_norm(self.stack.network.rin, own["affine_weight"], own["affine_bias"])
+        if norm := self.stack.layers.get("rin"):
+            _stack_instance_norm(self.stack.network.rin, norm["affine_weight"], norm["affine_bias"])
         self.errors: dict[int, Exception] = {}
         self.averages = {
             index: (average, self.stack.weights[index].clone())
@@ -164,9 +164,9 @@ class _Run:
         if type(module.likelihood or criterion) in PLAIN_LOSSES:
             return torch.vmap(loss)(*parts)
         losses = [prediction.new_zeros(())] * count
-        for index, own in enumerate(zip(*parts, strict=True)):
+        for index, member_parts in enumerate(zip(*parts, strict=True)):
             try:
-                losses[index] = loss(*own)
+                losses[index] = loss(*member_parts)
             except Exception as error:
                 self.errors.setdefault(index, error)
         return torch.stack(losses)
@@ -186,8 +186,8 @@ class _Run:
         stack.network.eval()
         losses = torch.zeros_like(self.best_losses)
         for indices in torch.arange(len(source)).split(size):
-            own, rows = self.prepared.on_device(source.collate(indices.numpy())), len(indices)
-            [batch] = joined_batches([own] * len(self.members), 1, rows)
+            real, rows = self.prepared.on_device(source.collate(indices.numpy())), len(indices)
+            [batch] = joined_batches([real] * len(self.members), 1, rows)
             losses += self._losses(batch, rows, ModuleStage.VALIDATE) * rows / len(source)
         better = losses < self.best_losses
         self.best[better], self.best_losses[better] = stack.weights[better], losses[better]
