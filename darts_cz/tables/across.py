@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from .cells import as_text, matches, replaced, strings, unique_names
-from .dates import CLOCK, MONTH_NAME, YEAR, is_date, is_packed_date
+from .dates import CLOCK, FEWEST_HEADER_DATES, MONTH_NAME, YEAR, is_date, is_packed_date
 from .kinds import DATE, NUMBER, TEXT, TOTAL, column_kind
 from .model import Layout, check_size, folded, quoted
 from .numbers import read_numbers
 from .time_columns import QUARTER_NAME, find_time
 
 _STEP = r"(?:d|day|t|step|w|wk|week|m|month|p|period|h|hour)?[ _]?(\d{1,5})"
+_PERIODS_IN_YEAR = (4, 12, 52, 53)  # quarters, months or weeks
 
 
 def unpivot(frame: pd.DataFrame, layout: Layout, notes: list[str]) -> tuple[pd.DataFrame, Layout]:
@@ -52,12 +53,14 @@ def _times_in(
     """What to call the times, each name as a time, and which of the names are times."""
     years = replaced(names, r"^\D*(\d{4})(?:\D*| \[.*\])$", r"\1")
     dates = is_date(names, layout.date_format) & free
-    if len(packed := names[matches(names, r"\d{6}|\d{8}")]) and is_packed_date(packed):
+    packed = names[matches(names, r"\d{6}|\d{8}")]
+    if len(packed) and is_packed_date(packed):
         dates |= names.isin(packed).to_numpy(bool)
-    if dates.sum() >= 3:
+    if dates.sum() >= FEWEST_HEADER_DATES:
         return "date", names, dates
     for unit, pattern in [("month", MONTH_NAME), ("quarter", QUARTER_NAME), ("time", CLOCK)]:
-        if (found := matches(names, pattern) & free).sum() >= 4:
+        found = matches(names, pattern) & free
+        if found.sum() >= min(_PERIODS_IN_YEAR):
             return unit, names, found
     steps = replaced(names, f"(?i)^{_STEP}$", r"\1")
     is_year, is_step = matches(years, YEAR) & free, matches(steps, r"\d{1,5}") & free
@@ -69,7 +72,7 @@ def _times_in(
         kinds = {name: column_kind(frame[name], layout.date_format) for name in others}
         time = find_time(frame, kinds, replace(layout, targets=("value",)))
         by_year = time and matches(as_text(frame[time]), YEAR).all()
-        if counting and by_year and len(numbers) in (4, 12, 52, 53):
+        if counting and by_year and len(numbers) in _PERIODS_IN_YEAR:
             return "period", steps, is_step
         if counting and not time and (layout.ids or TEXT in kinds.values()):
             return "step", steps, is_step

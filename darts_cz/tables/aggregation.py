@@ -12,9 +12,11 @@ def aggregate(
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Return ``values`` and ``rows`` with one row for each series and position."""
     exact = places.timeline.exact
-    order = np.arange(len(rows))[:: -1 if exact[0] > exact[-1] else 1]
+    newest_first = exact[0] > exact[-1]
+    order = np.arange(len(rows))[::-1] if newest_first else np.arange(len(rows))
     order = order[np.argsort(exact[order], kind="stable")]
-    if layout.aggregate == "sum" and len(partial := places.timeline.partial):
+    partial = places.timeline.partial
+    if layout.aggregate == "sum" and partial:
         order = order[~np.isin(rows.position.to_numpy()[order], partial)]
         if not len(order):
             raise TableError(f"The rows cover no whole step. Shorten {layout.option('freq')}.")

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from .cells import matches, strings, tidy, unique_names
-from .dates import YEAR, is_packed_date
+from .dates import FEWEST_HEADER_DATES, YEAR, is_packed_date
 from .files import Sheet
 from .kinds import AMOUNT, BLANK, DATE, NUMBER, TEXT, TOTAL, cell_kinds, is_time_name
 from .model import Layout, TableError, counted, folded, quoted
 
 _EDGE = 100  # rows at each end in which titles and footers are looked for
+_WIDEST_YEAR_GAP = 10  # a header may give one year of each decade
 
 
 class Edges:
@@ -78,13 +79,18 @@ def _row_of_times(edges: Edges) -> int | None:
     values = edges.count(NUMBER) + edges.count(DATE)
     for row in map(int, np.flatnonzero(values[:-1] >= 2)):
         dates, numbers = (edges.kinds[row] == kind for kind in (DATE, NUMBER))
-        if dates.sum() >= 3:
+        if dates.sum() >= FEWEST_HEADER_DATES:
             return None if DATE in edges.kinds[row + 1, dates] else row
         is_full = (edges.kinds[row] != BLANK).mean() >= 0.5
         if values[row + 1] and not is_full:
             continue  # a title, since sparse years would stand above the names of months
-        named = row and len(set(edges.texts[row - 1, numbers & (edges.kinds[row - 1] == TEXT)]))
-        if not dates.any() and named < 2 and _are_times(edges.texts[row, numbers], not numbers[0]):
+        above = edges.texts[row - 1, numbers & (edges.kinds[row - 1] == TEXT)]
+        has_names = row > 0 and len(set(above)) >= 2
+        if (
+            not dates.any()
+            and not has_names
+            and _are_times(edges.texts[row, numbers], not numbers[0])
+        ):
             return row
         if is_full:
             break
@@ -98,9 +104,9 @@ def _are_times(numbers: np.ndarray, after_label: bool) -> bool:
         steps = steps[steps != 0] * np.sign(steps.sum())
         if len(steps) < 2:
             return after_label and list(steps) == [1]
-        return bool(0 < steps.min() <= steps.max() <= 10)
+        return bool(0 < steps.min() <= steps.max() <= _WIDEST_YEAR_GAP)
     # pandas names columns 0, 1, 2 when it is given no names.
-    start = int(numbers[0] != "0" and after_label and len(numbers) > 2)
+    start = 1 if numbers[0] != "0" and after_label and len(numbers) > 2 else 0
     counting = [str(number) for number in range(start, start + len(numbers))]
     is_counting = [text.lstrip("0") or "0" for text in numbers] == counting
     return is_counting or (len(numbers) > 3 and is_packed_date(cells))

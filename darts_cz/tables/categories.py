@@ -9,7 +9,7 @@ from .cells import is_empty
 from .kinds import TEXT, column_kind
 from .model import Layout, TableError, quoted
 
-MOST_VALUES = 100
+MOST_VALUES = 100  # each value becomes a column
 ROLES = ("past_covariates", "future_covariates", "static_covariates")
 SEPARATOR = " = "
 
@@ -18,7 +18,8 @@ def expand_text(
     frame: pd.DataFrame, layout: Layout, notes: list[str]
 ) -> tuple[pd.DataFrame, Layout]:
     """A blank cell is none of the values, as on a day with no event."""
-    added, roles = dict[str, Any](), dict[str, Any](text_covariates=())
+    added: dict[str, Any] = {}
+    roles: dict[str, Any] = {"text_covariates": ()}
     for role in ROLES:
         roles[role] = ()
         for name in getattr(layout, role):
@@ -32,15 +33,16 @@ def expand_text(
                     f"The covariate {quoted(name)} holds {len(values):,} different texts, and the "
                     f"limit is {MOST_VALUES}. Group them, or leave it out."
                 )
-            own = {f"{name}{SEPARATOR}{value}": (cells == value).astype(float) for value in values}
-            added |= own
+            indicators = {
+                f"{name}{SEPARATOR}{value}": (cells == value).astype(float) for value in values
+            }
+            added |= indicators
             roles["text_covariates"] += (name,)
-            roles[role] += tuple(own)
+            roles[role] += tuple(indicators)
             notes.append(
                 f"The covariate {quoted(name)} is text, with the values {quoted(*values)}."
             )
     if not roles["text_covariates"]:
         return frame, layout
-    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns"), replace(
-        layout, **roles
-    )
+    expanded = pd.concat([frame, pd.DataFrame(added, frame.index)], axis="columns")
+    return expanded, replace(layout, **roles)

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 STRING = pd.StringDtype("pyarrow")  # an empty cell is "", never null
 UNNAMED = "column "
+SAMPLE_ROWS = 1000  # a column's role is judged on so many, to keep long tables quick
+PEEK_ROWS = 200  # likewise, for a first guess at how cells are written
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from .cells import as_text, distinct, floats, is_text, matches, replaced, split
+from .cells import SAMPLE_ROWS, as_text, distinct, floats, is_text, matches, replaced, split
 from .model import Layout, TableError, counted, quoted
 
 # pandas guesses no format for 'Jan 2019', '1/2/19' or '01/2019', and its format-free parser may
@@ -57,6 +57,11 @@ _MONTHS = {
     "dec": "d[eéi][cz](?:i?emb(?:er|r[eo]))?",
 }
 MONTH_NAME = rf"(?:{'|'.join(_MONTHS.values())})\.?"
+FEWEST_HEADER_DATES = 3  # a row of data may hold two, such as a start and an end
+_TRIAL_CELLS = 200  # forms are tried on so many first, to spare parsing all cells in each
+_YEARS_AHEAD = 15  # a two-digit year further ahead than this is taken for the last century's
+_SERIAL_1970 = 25569  # a spreadsheet's number for 1970-01-01
+_UNIX_SECONDS_BELOW = 1e11  # larger Unix times are in milliseconds
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def is_date(cells: pd.Series, date_format: str | None, forms: list[str] = _FORMA
 
 def is_packed_date(cells: pd.Series) -> bool:
     """Whether a column of numbers is dates, such as 20190131 or 01.2019."""
-    cells = cells.iloc[:1000]
+    cells = cells.iloc[:SAMPLE_ROWS]
     if not matches(cells, "|".join(_PACKED.values())).all():
         return False
     forms = [form for form, digits in _PACKED.items() if matches(cells, digits).all()]
@@ -125,7 +130,7 @@ def readings(times: pd.Series, layout: Layout) -> list[Reading]:
     cells = as_text(cells)
     forms = [*_FORMATS, *_DIGITS]
     if not date_format:
-        sample = cells.iloc[:: len(cells) // 200 + 1]
+        sample = cells.iloc[:: len(cells) // _TRIAL_CELLS + 1]
         forms = [tried.form for tried in _attempts(sample, None, forms) if tried.wall.notna().any()]
     attempts = list(_attempts(cells, date_format, forms or _FORMATS[:1]))
     whole = {tried.wall.to_numpy().tobytes(): tried for tried in reversed(attempts)}
@@ -145,9 +150,10 @@ def readings(times: pd.Series, layout: Layout) -> list[Reading]:
         nearest = min(attempts, key=lambda tried: np.count_nonzero(tried.wall.isna()))
         wrong = cells[nearest.wall.isna()]
         like = "like the others" if len(wrong) < len(cells) else "in a known form"
+        expected = f"in the form {date_format}" if date_format else like
         raise TableError(
             f"Row {wrong.index[0]}: {quoted(wrong.iloc[0])} in column {quoted(cells.name)} is not "
-            f"a date {f'in the form {date_format}' if date_format else like}. Correct it, {way_out}"
+            f"a date {expected}. Correct it, {way_out}"
         )
     separator = re.search("[-/.]", cells.iloc[0].split(" ")[0])
     found = []
@@ -182,7 +188,7 @@ def _check_format(layout: Layout) -> None:
 
 def _lacks_years(cells: pd.Series) -> bool:
     """'01-Jan' could be January 2001, but not where the next row is '02-Jan'."""
-    days = _plain(cells.iloc[:1000])
+    days = _plain(cells.iloc[:SAMPLE_ROWS])
     if not matches(days, r"(?:[012]?\d|3[01]) [a-z]{3}|[a-z]{3} (?:[012]?\d|3[01])").all():
         return False
     months = replaced(days, "[^a-z]", "").to_numpy(object)
@@ -237,7 +243,7 @@ def _parse(days: pd.Series, form: str) -> pd.DatetimeIndex:
         raise TableError(f"{quoted(form)} is not a valid date format: {error}.") from error
     parsed = parsed.tz_localize(None).as_unit("us")
     if "%y" in form:  # strptime would put 1949 in 2049
-        too_late = parsed.year > date.today().year + 15
+        too_late = parsed.year > date.today().year + _YEARS_AHEAD
         parsed = parsed.where(~too_late, parsed - pd.DateOffset(years=100))
     return pd.DatetimeIndex(parsed.where((parsed.year >= 1000) & (parsed.year < 3000)))
 
@@ -248,9 +254,9 @@ def _parse_digits(cells: pd.Series, form: str) -> pd.DatetimeIndex:
         return _parse(cells.where(fits, ""), form)
     numbers = floats(cells, fits)
     if form == _SERIAL:
-        milliseconds = np.round((numbers - 25569) * 86400) * 1000  # day 25569 is 1970-01-01
+        milliseconds = np.round((numbers - _SERIAL_1970) * 86400) * 1000
     else:
-        milliseconds = np.where(numbers < 1e11, numbers * 1000, numbers)
+        milliseconds = np.where(numbers < _UNIX_SECONDS_BELOW, numbers * 1000, numbers)
     return pd.DatetimeIndex(milliseconds.astype("datetime64[ms]")).as_unit("us")
 
 

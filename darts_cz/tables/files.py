@@ -17,7 +17,7 @@ import pyarrow.parquet
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from . import model
-from .cells import STRING, cell_text, strings
+from .cells import PEEK_ROWS, STRING, cell_text, strings
 from .model import Layout, TableError, check_size, find_name, quoted
 from .numbers import is_number
 
@@ -25,6 +25,9 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # A table has too few letters to tell one 8-bit code page from another.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _TABLE_ROWS = 10  # a sheet with fewer rows of numbers may be a cover or a summary
+_PEEK_CHARACTERS = 1_000_000  # so that a large file is not split whole for its first lines
+_LINE_START = 300  # characters, which are enough to find a line's delimiter
+_LONGEST_CAUSE = 150  # characters of a parser's error, to keep the message short
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def load(source: Path | BinaryIO, layout: Layout, notes: list[str]) -> Sheet | p
     except OSError as error:
         raise TableError(f"Cannot read {name}: {error.strerror or error}.") from error
     except Exception as error:  # each parser has its own exceptions for a damaged file
-        cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")[:150]
+        cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")[:_LONGEST_CAUSE]
         raise TableError(
             f"Cannot read {name}: {cause}. Correct it, or save it again as CSV."
         ) from error
@@ -73,12 +76,13 @@ def _bytes(source: Path | BinaryIO) -> bytes:
 
 def _delimited(data: bytes, decimal: str | None) -> Sheet:
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    if not found["encoding"] or "\0" in (text := data.decode(found["encoding"])):
+    text = data.decode(found["encoding"]) if found["encoding"] else None
+    if text is None or "\0" in text:
         raise TableError("The file is not text. Save it as CSV in UTF-8, .xlsx or .parquet.")
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     if not text:
         raise TableError("The file is empty. Export it again.")
-    lines = text[:1_000_000].split("\n")[:200]
+    lines = text[:_PEEK_CHARACTERS].split("\n")[:PEEK_ROWS]
     sample = "\n".join(_shortened(line) for line in lines if line.strip())
     dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
     delimiter = (dialect and dialect.delimiter) or ","
@@ -104,8 +108,10 @@ def _delimited(data: bytes, decimal: str | None) -> Sheet:
 
 
 def _shortened(line: str) -> str:
-    """The start of a line, which is enough to find its delimiter, with no quote left open."""
-    return line[:300] + '"' * (len(line) > 300 and line[:300].count('"') % 2)
+    """The start of a line, with no quote left open."""
+    start = line[:_LINE_START]
+    cut_in_quotes = len(line) > _LINE_START and start.count('"') % 2 == 1
+    return start + '"' if cut_in_quotes else start
 
 
 def _workbook(data: bytes, layout: Layout, notes: list[str]) -> Sheet:
@@ -122,7 +128,7 @@ def _workbook(data: bytes, layout: Layout, notes: list[str]) -> Sheet:
     sheets, sizes = {}, {}
     for name in names:
         sheets[name] = _sheet_cells(book.get_sheet_by_name(name, load_merged_cells=False))
-        top = sheets[name].iloc[:200].to_numpy(object)
+        top = sheets[name].iloc[:PEEK_ROWS].to_numpy(object)
         numeric = is_number(strings(top.ravel())).reshape(top.shape)
         sizes[name] = max(numeric.sum(axis=0).max(initial=0), numeric.sum(axis=1).max(initial=0))
         if sizes[name] >= _TABLE_ROWS:

@@ -11,6 +11,7 @@ from .spacing import transactions_hint
 from .timeline import Timeline
 
 Frames = dict[tuple[str, ...], pd.DataFrame]
+_CLOCK_CHANGE_HOURS = (23, 0, 1, 2, 3)  # clocks change around midnight or in the small hours
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,9 @@ class Places:
         return self.when(position) + (f" in series {quoted(*key)}" if key else "")
 
     def clock_hint(self, position: int, layout: Layout) -> str:
-        """Clocks change around midnight or in the small hours."""
         grid = self.timeline.grid
         local = grid.is_within_day and not self.timeline.calendar.zone
-        if not local or 3 < grid.index[position].hour < 23:
+        if not local or grid.index[position].hour not in _CLOCK_CHANGE_HOURS:
             return ""
         example = layout.option("timezone", "Europe/Paris")
         return f" If the clocks changed then, name the zone, as in {example}."
@@ -62,9 +62,9 @@ def build_frames(
 
     # All series lie end to end in one array, so that nothing below loops over them.
     spans["offset"] = lengths.cumsum() - lengths
-    own = spans.reindex(rows.series).set_axis(rows.index)
-    kept = (rows.position >= own.start).to_numpy()
-    slots = (own.offset + rows.position - own.start)[kept].to_numpy(int)
+    row_spans = spans.reindex(rows.series).set_axis(rows.index)
+    kept = (rows.position >= row_spans.start).to_numpy()
+    slots = (row_spans.offset + rows.position - row_spans.start)[kept].to_numpy(int)
     data = np.full((lengths.sum(), values.shape[1]), np.nan)
     data[slots] = values[kept]
     span_of = spans.loc[spans.index.repeat(lengths)]
@@ -115,7 +115,8 @@ def build_frames(
         column[gaps] = np.where(between, np.interp(gaps, known, column[known]), held)
         holds.append((gaps, held))
 
-    index, columns = places.timeline.grid.index, pd.Index(names)
+    index = places.timeline.grid.index
+    columns = pd.Index(names)
     if isinstance(index, pd.DatetimeIndex):  # pandas 2 finds equal dates in two units unequal
         index = index.as_unit(pd.date_range("2000-01-01", periods=1).unit)
 

@@ -23,6 +23,8 @@ NAMES = {
     "hour": "hour|hr|stunde|hora|heure",
     "minute": "minute",
 }
+# A column's kind is judged on an even spread of its rows, to keep long tables quick.
+_SPREAD_ROWS, _SPREAD_DISTINCT_CELLS = 5000, 100
 
 
 def is_time_name(name: object) -> bool:
@@ -60,8 +62,8 @@ def column_kind(column: pd.Series, date_format: str | None) -> str:
     if not is_text(column):
         return {"M": DATE, "b": YES_NO, "m": TEXT}.get(column.dtype.kind, NUMBER)
     # Distinct cells are counted, so that a frequent 'n.a.' cannot outvote the numbers.
-    cells = filled.iloc[:: len(filled) // 5000 + 1].drop_duplicates()
-    cells = cells.iloc[:: len(cells) // 100 + 1]
+    cells = filled.iloc[:: len(filled) // _SPREAD_ROWS + 1].drop_duplicates()
+    cells = cells.iloc[:: len(cells) // _SPREAD_DISTINCT_CELLS + 1]
     if matches(cells, f"{SWITCH}|{BLANK_CELL}").all():
         return YES_NO
     kinds = cell_kinds(cells.to_numpy(object), date_format)

@@ -8,10 +8,12 @@ from typing import Any, Literal
 
 import pandas as pd
 
+# The whole table is held in memory.
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 WORKBOOK_DIGITS = 15  # A spreadsheet rounds longer numbers.
+_MOST_QUOTED, _LONGEST_QUOTED = 12, 40  # texts, and characters of each, to keep a message short
 # The Python argument for each field that lists columns.
 _ARGUMENTS = {
     "targets": "target",
@@ -72,7 +74,8 @@ class Layout:
             if (given := arguments.pop(argument, None)) is not None:
                 listed = [given] if isinstance(given, str | int) else given
                 arguments[name] = tuple(map(str, listed))
-        accepted = [_ARGUMENTS.get(field.name, field.name) for field in fields(cls)[:-3]]
+        public = fields(cls)[:-3]  # users do not set the last three
+        accepted = [_ARGUMENTS.get(field.name, field.name) for field in public]
         if unknown := arguments.keys() - {field.name for field in fields(cls)}:
             raise TableError(
                 f"There is no argument {quoted(*unknown)}. Those for the table are: "
@@ -172,8 +175,12 @@ def check_size(*, size: int = 0, rows: int = 0, columns: int = 0) -> None:
 
 def quoted(*texts: object) -> str:
     """Cells or column names for a message, kept short."""
-    shown = [repr(text if len(text) <= 40 else text[:37] + "...") for text in map(str, texts[:12])]
-    return ", ".join(shown) + (f" and {len(texts) - 12:,} more" if len(texts) > 12 else "")
+    shown = []
+    for text in map(str, texts[:_MOST_QUOTED]):
+        fits = len(text) <= _LONGEST_QUOTED
+        shown.append(repr(text if fits else text[: _LONGEST_QUOTED - len("...")] + "..."))
+    hidden = len(texts) - len(shown)
+    return ", ".join(shown) + (f" and {hidden:,} more" if hidden else "")
 
 
 def counted(count: int, noun: str) -> str:

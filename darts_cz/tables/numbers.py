@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from .cells import as_text, distinct, floats, is_empty, is_text, matches, replaced
+from .cells import PEEK_ROWS, as_text, distinct, floats, is_empty, is_text, matches, replaced
 from .model import Layout, TableError, quoted
 
 BLANK_CELL = r"|na|n/a|#n/a|nan|nat|null|none|<na>|\.{1,3}|…|:"
@@ -46,9 +46,10 @@ def read_numbers(
         values = column.to_numpy(float, na_value=np.nan)
         _check_read(column[np.isinf(values)], layout)
         return values
-    if is_text(column) and matches(column.iloc[:200], _POINT_DECIMAL).any():
+    if is_text(column) and matches(column.iloc[:PEEK_ROWS], _POINT_DECIMAL).any():
         with suppress(ValueError):  # most columns are plain, and need none of the rules below
-            if not np.isinf(values := floats(column, ~is_empty(column))).any():
+            values = floats(column, ~is_empty(column))
+            if not np.isinf(values).any():
                 return values
 
     codes, cells = distinct(as_text(column))

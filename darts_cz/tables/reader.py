@@ -9,7 +9,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from .body import find_body
-from .cells import floats, is_empty, matches
+from .cells import PEEK_ROWS, floats, is_empty, matches
 from .dates import SERIAL_DAY, is_packed_date
 from .files import Sheet, load
 from .kinds import is_time_name
@@ -17,7 +17,7 @@ from .model import NO_OPTIONS, Layout, Table, TableError, folded
 from .numbers import has_decimal_commas, read_numbers
 from .series import to_table
 
-_DAYS_1900_TO_1904 = 1462
+_DAYS_1900_TO_1904 = 1462  # between the two days that workbooks count from
 _MARKED = r"[^:/]*\d[.,]\d[^:/]*"
 _WHOLE = r"|0|-?[1-9]\d{0,14}"  # these lose nothing as numbers, even if they are ids
 
@@ -47,7 +47,7 @@ def read_frame(
     if not isinstance(sheet, Sheet):
         return sheet, notes
     body = find_body(sheet, layout, notes)
-    heads = {name: cells.iloc[:200] for name, cells in body.items()}
+    heads = {name: cells.iloc[:PEEK_ROWS] for name, cells in body.items()}
     usual_mark = "." if sheet.delimiter == "," else None
     if any(has_decimal_commas(head) for head in heads.values() if matches(head, ".*,.*").any()):
         usual_mark = ","
@@ -65,7 +65,7 @@ def read_frame(
 
 
 def _typed(cells: pd.Series, layout: Layout, usual_mark: str | None, notes: list[str]) -> pd.Series:
-    if not matches(cells.iloc[:200], _MARKED).any():
+    if not matches(cells.iloc[:PEEK_ROWS], _MARKED).any():
         if matches(cells, _WHOLE).all():
             return pd.Series(floats(cells, ~is_empty(cells)), cells.index)
         if not matches(cells, _MARKED).any():

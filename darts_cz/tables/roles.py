@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from .cells import UNNAMED, as_text, filled_down, is_empty, is_text, is_whole, matches
+from .cells import SAMPLE_ROWS, UNNAMED, as_text, filled_down, is_empty, is_text, is_whole, matches
 from .dates import MONTH_NAME
 from .kinds import NUMBER, TEXT, column_kind, is_named, is_time_name, words
 from .model import Layout, TableError, find_name, quoted
@@ -15,6 +15,12 @@ from .time_columns import QUARTER_NAME, find_time, is_unread_part, join_time
 
 _CALENDAR_LABEL = rf"{MONTH_NAME}|{QUARTER_NAME}|(?:19|20)\d\d(?:[-/]\d+)?|fy ?\d+(?:[-/]\d+)?"
 _MEASURE_WORDS = {"qty", "quantity", "units", "items", "count", "price", "amount", "discount"}
+_BLANK_ID_SHARE = 0.1  # a column that is blank this often is not taken for an id
+_REPEATS_LEFT = 0.1  # the share of repeated times that ids may leave, as mistakes in the table
+_MOST_CANDIDATES, _MOST_IDS = 10, 4  # every combination of the candidates is tried
+_FEWEST_CONSTANT_ROWS = 8  # fewer values may be equal by chance
+_MOST_NARROW_COLUMNS = 5  # a wider table may hold a series in each row
+_STEP_TOLERANCE, _EVEN_SHARE = 1 / 8, 0.7  # a count of time may be rounded, and have gaps
 
 
 def assign_roles(
@@ -27,7 +33,8 @@ def assign_roles(
         for name in frame.columns
         if name not in layout.columns
     }
-    time, times = layout.time or find_time(frame, free, layout), None
+    time = layout.time or find_time(frame, free, layout)
+    times: pd.Series | None = None
     if time:
         free.pop(time, None)
         times, parts = join_time(frame, time, list(free), layout)
@@ -97,13 +104,14 @@ def _is_date_part(column: pd.Series) -> bool:
 
 def _is_coded(column: pd.Series) -> bool:
     """Whether numbers may be labels, such as '12A' or '500 ml'."""
-    return is_text(column) and bool(matches(column.iloc[:1000], r"[\w ]*").all())
+    return is_text(column) and bool(matches(column.iloc[:SAMPLE_ROWS], r"[\w ]*").all())
 
 
 def _infer_target(frame: pd.DataFrame, numeric: list[str], layout: Layout) -> tuple[str, ...]:
     def is_setting(column: pd.Series) -> bool:
         """One value throughout, such as a list price. Zeros may be sales that never happened."""
-        return len(column) >= 8 and column.nunique(dropna=False) == 1 and column.iloc[0] != 0
+        is_long = len(column) >= _FEWEST_CONSTANT_ROWS
+        return is_long and column.nunique(dropna=False) == 1 and column.iloc[0] != 0
 
     if not numeric:
         raise TableError(
@@ -133,7 +141,7 @@ def _infer_ids(
         {
             name: pd.factorize(column, use_na_sentinel=False)[0]
             for name, column in columns.items()
-            if is_empty(column).mean() < 0.1
+            if is_empty(column).mean() < _BLANK_ID_SHARE
         }
     )
     codes = codes.loc[:, (codes.max() > 0) & (codes.max() < len(codes) / 2)]
@@ -147,7 +155,7 @@ def _infer_ids(
     else:
         moments = pd.factorize(times, use_na_sentinel=False)[0]
         # Among transactions, a column of many values sets most rows apart by chance.
-        found = _telling_apart(codes, moments, slack=0 if layout.aggregate else 0.1)
+        found = _telling_apart(codes, moments, slack=0 if layout.aggregate else _REPEATS_LEFT)
         parts = [name for name in found if is_unread_part(columns[name], times)]
         if parts and not layout.in_order:
             raise TableError(
@@ -168,8 +176,8 @@ def _telling_apart(codes: pd.DataFrame, moments: np.ndarray, slack: float) -> li
         return []
     most_at_once = np.bincount(moments).max()
     sizes = {str(name): column.max() + 1.0 for name, column in codes.items()}
-    names = [name for name, size in sizes.items() if size <= 2 * most_at_once][:10]
-    for count in range(1, 5):
+    names = [name for name, size in sizes.items() if size <= 2 * most_at_once][:_MOST_CANDIDATES]
+    for count in range(1, _MOST_IDS + 1):
         found: list[tuple[int, int, int, list[str]]] = []
         for ids in map(list, combinations(names, count)):
             if np.prod([sizes[name] for name in ids]) < most_at_once / 2:
@@ -194,7 +202,7 @@ def _check_undated(
     if layout.in_order:
         return labels[0] if labels else None
     in_order = f"pass {layout.option('in_order', True)}"
-    is_wide = frame.shape[1] > 5
+    is_wide = frame.shape[1] > _MOST_NARROW_COLUMNS
     if is_wide and (frame.shape[1] > len(frame) or (labels and labels[0].name in text)):
         raise TableError(
             f"Each row may be a series: column {quoted(frame.columns[0])} holds no dates that can "
@@ -214,7 +222,7 @@ def _labels_rows(column: pd.Series) -> bool:
     if not is_text(column) or is_empty(column).mean() > 0.5:
         return False
     labels = column[~is_empty(column)].drop_duplicates()
-    if len(labels) < 2 or is_number(labels.iloc[:1000]).mean() > 0.5:
+    if len(labels) < 2 or is_number(labels.iloc[:SAMPLE_ROWS]).mean() > 0.5:
         return False
     like_dates = _is_calendar(labels) or matches(labels, r".*\d\D+\d.*").all()
     return bool(like_dates or len(labels) > len(column) / 2)
@@ -225,12 +233,12 @@ def _counts_time(column: pd.Series) -> bool:
         return False
     steps = np.diff(column.to_numpy(float, na_value=np.nan))
     usual = np.median(np.nan_to_num(steps))
-    even = (np.abs(steps - usual) < abs(usual) / 8).mean() > 0.7
+    even = (np.abs(steps - usual) < abs(usual) * _STEP_TOLERANCE).mean() > _EVEN_SHARE
     return bool(even or (is_whole(column) and (steps * usual > 0).all()))
 
 
 def _is_calendar(column: pd.Series) -> bool:
-    labels = as_text(column.iloc[:1000])
+    labels = as_text(column.iloc[:SAMPLE_ROWS])
     return is_time_name(column.name) or bool(matches(labels, _CALENDAR_LABEL).all())
 
 
@@ -238,7 +246,7 @@ def _check_joined(
     frame: pd.DataFrame, labels: list[str], ids: tuple[str, ...], dated: bool, layout: Layout
 ) -> None:
     """Refuse to make one series of rows that a column seems to assign to several."""
-    labels = [name for name in labels if is_empty(frame[name]).mean() < 0.1]
+    labels = [name for name in labels if is_empty(frame[name]).mean() < _BLANK_ID_SHARE]
     labels = [name for name in labels if not _is_calendar(frame[name])]
     labels = [name for name in labels if not _MEASURE_WORDS & set(words(name))]
     if not labels:

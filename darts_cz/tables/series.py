@@ -19,6 +19,8 @@ from .roles import assign_roles
 from .timeline import place_rows
 
 _ROUNDED_ID = r"-?\d\.\d*[eE]\+\d\d"
+_EXACT_FLOATS_BELOW = 2**53  # from here on, float64 skips whole numbers
+_INDEX_END_ROWS = 500  # an index is judged by its two ends, to keep long tables quick
 # The type for each kind of Python object that a column may hold.
 _TYPES: dict[str, Any] = {"boolean": "boolean", "date": "datetime64[us]", "integer": "Int64"}
 _TYPES |= dict.fromkeys(["floating", "decimal", "mixed-integer-float"], "Float64")
@@ -42,7 +44,8 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
     layout, times = assign_roles(frame, layout, notes)
     if times is not None and not layout.in_order:
         kept = one_frequency(times, layout, notes)
-        frame, times = (frame, times) if kept is None else (frame[kept], times[kept])
+        if kept is not None:
+            frame, times = frame[kept], times[kept]
     frame, layout = expand_text(frame, layout, notes)
     names = layout.targets + layout.covariates
     values = np.column_stack([read_numbers(frame[name], layout, notes) for name in names])
@@ -89,7 +92,7 @@ def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
 def _numbers_rows(index: pd.Index) -> bool:
     if index.names != [None] or index.dtype.kind not in "iu":
         return False
-    ends = as_text(index[:500].append(index[-500:]).to_series())
+    ends = as_text(index[:_INDEX_END_ROWS].append(index[-_INDEX_END_ROWS:]).to_series())
     return not (matches(ends, YEAR).all() or is_packed_date(ends))
 
 
@@ -139,7 +142,7 @@ def _check_ids_are_exact(ids: pd.DataFrame, row_numbers: pd.Index) -> None:
         texts = as_text(column)
         rounded = matches(texts, _ROUNDED_ID)
         if column.dtype.kind == "f":
-            rounded = rounded | (column.abs() >= 2**53).to_numpy(bool)
+            rounded = rounded | (column.abs() >= _EXACT_FLOATS_BELOW).to_numpy(bool)
         if len(found := texts[rounded]):
             raise TableError(
                 f"Row {row_numbers[found.index[0]]}: the id {quoted(found.iloc[0])} in column "

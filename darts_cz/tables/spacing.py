@@ -19,6 +19,8 @@ _ALIASES = {
     **{"m": "MS", "monthly": "MS", "q": "QS", "quarterly": "QS", "y": "YS", "yearly": "YS"},
 }
 _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
+_SHORTEST_MONTH, _HALF_MONTH = 27 * DAY, (13 * DAY, 17 * DAY)  # months differ in length
+_MONTHLY_DRIFT = 4  # days by which a monthly date may move to dodge a holiday
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ def date_grid(times: pd.DatetimeIndex, series: np.ndarray, layout: Layout) -> Gr
             f"{layout.option('time')}."
         )
     distinct = times.unique()
-    if gap >= 27 * DAY:
+    if gap >= _SHORTEST_MONTH:
         in_weeks = not gap % (7 * DAY) and distinct.day_of_week.nunique() == 1
         exact = len(distinct) > 5 and ((distinct - distinct[0]) % gap == pd.Timedelta(0)).all()
         if np.ptp(distinct.day) <= 3 or not (in_weeks or exact):
             return _month_grid(times, _usual_gap(_months(times), series) or 1)
-    if 13 * DAY <= gap <= 17 * DAY and distinct.day_of_week.nunique() > 1:
+    if _HALF_MONTH[0] <= gap <= _HALF_MONTH[1] and distinct.day_of_week.nunique() > 1:
         for twice_a_month in (offsets.SemiMonthBegin(), offsets.SemiMonthEnd()):
             if all(map(twice_a_month.is_on_offset, distinct)):
                 return _grid(times, times.min(), twice_a_month)
@@ -81,14 +83,13 @@ def step_bounds(times: pd.DatetimeIndex, layout: Layout) -> tuple[pd.DatetimeInd
     if months := _months_in(offset):
         first_months = _months(times) - (_months(times) - _first_month(offset)) % months
         starts = (first_months - 1970 * 12).astype("datetime64[M]")
-        return pd.DatetimeIndex(starts.astype("datetime64[us]")), pd.Timestamp(
-            starts.max() + months
-        )
-    step, origin = _length(offset) or DAY, pd.Timestamp("1970-01-05")  # a Monday
+        end = pd.Timestamp(starts.max() + months)
+        return pd.DatetimeIndex(starts.astype("datetime64[us]")), end
+    step = _length(offset) or DAY
+    origin = pd.Timestamp("1970-01-05")  # a Monday
     if isinstance(offset, offsets.Week):
-        origin += (
-            (offset.kwds.get("weekday") or 0) + 1
-        ) * DAY  # pandas names a week by its last day
+        last_day = offset.kwds.get("weekday") or 0  # pandas names a week by its last day
+        origin += (last_day + 1) * DAY
     floored = (times - (times - origin.as_unit("us")) % step).as_unit("us")
     return floored, floored.max() + step
 
@@ -170,7 +171,7 @@ def _month_grid(times: pd.DatetimeIndex, step: int) -> Grid:
             return _grid(times, start, offset)
     # pandas has no frequency for the 15th of each month, nor for dates that dodge holidays.
     day = 31 if times.is_month_end.mean() > 0.5 else int(_commonest(times.day))
-    near = np.abs(times.day - np.minimum(day, times.days_in_month)) <= 4
+    near = np.abs(times.day - np.minimum(day, times.days_in_month)) <= _MONTHLY_DRIFT
     starts = times - pd.to_timedelta(times.day - 1, unit="D")
     grid = _grid(starts, start, to_offset(forms[0]))
     return Grid(grid.index, np.where(near, grid.positions, -1), day if day > 1 else None)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from .cells import as_text, distinct, filled_down, floats, is_empty, matches, replaced
+from .cells import SAMPLE_ROWS, as_text, distinct, filled_down, floats, is_empty, matches, replaced
 from .dates import CLOCK, MONTH_NAME, SERIAL_DAY, YEAR, is_packed_date, numbered_months
 from .kinds import DATE, NUMBER, TEXT, is_named, is_time_name, words
 from .model import Layout, TableError, quoted
@@ -21,6 +21,9 @@ _PARTS = {
     "week": ((52, 53), r"(?:w|wk|kw|week) ?\d\d?"),
     "day": ((31,), r"day ?\d\d?"),
 }
+_PARTS_OF_DAY = (24, 48, 96)  # hours, half hours and quarter hours
+_PARTS_OF_YEAR = (12, 13, 52, 53, 365, 366)  # months, four-week periods, weeks and days
+_NEARLY_ALL, _MAJORITY = 0.9, 0.7  # below 1, so that a typo or a gap does not hide a time
 
 
 def find_time(frame: pd.DataFrame, free: dict[str, str], layout: Layout) -> str | None:
@@ -33,12 +36,12 @@ def find_time(frame: pd.DataFrame, free: dict[str, str], layout: Layout) -> str 
     if len(numeric) == 1 and not layout.targets:
         numeric = []
     text = [name for name, kind in free.items() if kind == TEXT]
-    heads = {name: as_text(frame[name].iloc[:1000]) for name in numeric + text}
+    heads = {name: as_text(frame[name].iloc[:SAMPLE_ROWS]) for name in numeric + text}
     packed = [name for name in numeric if is_packed_date(heads[name])]
     named = [
         name
         for name in filter(is_time_name, heads)
-        if name in text or matches(heads[name], rf"-?\d*|{SERIAL_DAY}").mean() > 0.9
+        if name in text or matches(heads[name], rf"-?\d*|{SERIAL_DAY}").mean() > _NEARLY_ALL
     ]
     years = [name for name in heads if _is_run_of_years(frame[name], heads[name])]
     named.sort(key=lambda name: (not is_named(name, "year"), frame.columns.get_loc(name)))
@@ -54,7 +57,7 @@ def join_time(
     """Join a time that is spread over columns, whose parts would otherwise pass for ids."""
     times = frame[time]
     parts: list[str] = []
-    head = as_text(times.iloc[:1000])
+    head = as_text(times.iloc[:SAMPLE_ROWS])
     if times.dtype.kind != "M" and (matches(head, f"|{YEAR}").all() or is_named(time, "year")):
         times = replaced(as_text(filled_down(times)), r"(?i)^fy ?(\d{4})$", r"\1")
         times, parts = _join_year(frame, times, free, layout)
@@ -74,7 +77,8 @@ def _join_year(
     for unit, mark in [("month", ""), ("week", "W"), ("quarter", "Q")]:
         if (part := _find_part(frame, free, years, unit)) is None:
             continue
-        times, free = years + f"-{mark}" + part, [name for name in free if name != part.name]
+        times = years + f"-{mark}" + part
+        free = [name for name in free if name != part.name]
         if unit == "month":
             if (day := _find_part(frame, free, times, "day")) is not None:
                 return times + "-" + day, [str(part.name), str(day.name)]
@@ -95,17 +99,17 @@ def is_unread_part(column: pd.Series, times: pd.Series) -> bool:
     numbers = _numbers_in(as_text(labels), r"\D*\d+\D*")
     numbered = np.ptp(numbers) == len(labels) - 1 and numbers.min() <= 1
     cycling = (np.diff(codes) < 0).any()
-    if not matches(as_text(times.iloc[:1000]), YEAR).all():
-        return bool(numbered and cycling and len(labels) in (24, 48, 96))
+    if not matches(as_text(times.iloc[:SAMPLE_ROWS]), YEAR).all():
+        return bool(numbered and cycling and len(labels) in _PARTS_OF_DAY)
     if not numbered:
         seasons = is_time_name(column.name) or matches(as_text(labels), _SEASON).all()
         return bool(seasons or (cycling and len(labels) == 12))
-    return len(labels) in (12, 13, 52, 53, 365, 366) or bool(cycling and len(labels) in (2, 4))
+    return len(labels) in _PARTS_OF_YEAR or bool(cycling and len(labels) in (2, 4))
 
 
 def runs_backwards(labels: pd.Series) -> bool:
     """Whether labels count down, judged where one of their numbers changes and no other."""
-    texts = numbered_months(as_text(labels.drop_duplicates().iloc[:1000]))
+    texts = numbered_months(as_text(labels.drop_duplicates().iloc[:SAMPLE_ROWS]))
     numbers = [list(map(int, re.findall(r"\d{1,18}", text))) for text in texts]
     steps = [np.subtract(b, a) for a, b in pairwise(numbers) if len(a) == len(b)]
     return sum(np.sign(step.sum()) for step in steps if np.count_nonzero(step) == 1) < 0
@@ -125,12 +129,12 @@ def _main_date(frame: pd.DataFrame, sizes: dict[str, int], layout: Layout) -> st
 
 
 def _is_run_of_years(column: pd.Series, head: pd.Series) -> bool:
-    if matches(head, YEAR).sum() <= 0.9 * (~is_empty(head)).sum():
+    if matches(head, YEAR).sum() <= _NEARLY_ALL * (~is_empty(head)).sum():
         return False
     years = _numbers_in(as_text(column.drop_duplicates()), YEAR)
     gaps = np.diff(np.sort(years[~np.isnan(years)]))
     even = len(gaps) > 1 and set(gaps) in ({5}, {10})
-    return even or (len(gaps) > 0 and (gaps == 1).mean() >= 0.9)
+    return even or (len(gaps) > 0 and (gaps == 1).mean() >= _NEARLY_ALL)
 
 
 def _numbers_in(labels: pd.Series, pattern: str) -> np.ndarray:
@@ -148,7 +152,7 @@ def _find_part(
         if len(labels) > 2 * max(counts) + 10:
             continue
         labels = as_text(labels)
-        labelled = len(labels) > 2 and matches(labels, label).mean() > 0.7
+        labelled = len(labels) > 2 and matches(labels, label).mean() > _MAJORITY
         labels = numbered_months(labels)
         numbers = _numbers_in(labels, r"(?:[mpqt]|period)?\W*\d+\W*")
         named = is_named(name, unit) and (unit != "week" or len(labels) > 5)  # not of a month
@@ -174,7 +178,7 @@ def _cycles(numbers: np.ndarray, whole: pd.Series, counts: tuple[int, ...], name
     steps = steps[steps != 0]
     if len(steps) < numbers.max():  # each value stands in one block, as an id does
         return named
-    in_turn = max((steps == 1).mean(), (steps == -1).mean()) > 0.7
+    in_turn = max((steps == 1).mean(), (steps == -1).mean()) > _MAJORITY
     return named or in_turn or pairs.value_counts().nunique() == 1
 
 

@@ -14,6 +14,9 @@ from .model import Calendar, Layout, TableError, quoted
 from .spacing import Grid, date_grid, step_bounds, step_grid, transactions_hint
 from .time_columns import runs_backwards
 
+_STEPS_BELOW = 1e15  # longer numbers may not be exact as floats
+_FIRST_YEAR = 1000  # the earliest that is read as a date
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -52,9 +55,9 @@ def _counts_steps(times: pd.Series, layout: Layout) -> bool:
     if layout.date_format or not is_whole(times) or is_empty(times).any():
         return False
     numbers = times.astype("float64")
-    if numbers.abs().max() >= 1e15:
+    if numbers.abs().max() >= _STEPS_BELOW:
         return False
-    return is_named(times.name, "step") or numbers.median() < 1000 or numbers.min() < 2
+    return is_named(times.name, "step") or numbers.median() < _FIRST_YEAR or numbers.min() < 2
 
 
 def _steps(
@@ -120,14 +123,15 @@ def _evenest(found: list[Reading], times: pd.Series, series: np.ndarray, layout:
         raise refusals[0]
     best, second = np.argsort(faults, kind="stable")[:2]
     # A reading with gaps wins only if the other is far worse.
-    if faults[second] > (faults[best] and 2 * faults[best] + len(times) / 2):
+    far_worse = 2 * faults[best] + len(times) / 2 if faults[best] else 0
+    if faults[second] > far_worse:
         return found[best]
-    one, other = found[best], found[second]
-    row = int(np.argmax(one.wall != other.wall))
+    leader, rival = found[best], found[second]
+    row = int(np.argmax(leader.wall != rival.wall))
     raise TableError(
-        f"Row {times.index[row]}: {quoted(times.iloc[row])} could be {one.wall[row]:%d %B %Y} or "
-        f"{other.wall[row]:%d %B %Y}. Pass {layout.option('date_format', one.form)} or "
-        f"{layout.option('date_format', other.form)}"
+        f"Row {times.index[row]}: {quoted(times.iloc[row])} could be {leader.wall[row]:%d %B %Y} "
+        f"or {rival.wall[row]:%d %B %Y}. Pass {layout.option('date_format', leader.form)} or "
+        f"{layout.option('date_format', rival.form)}"
     )
 
 
@@ -168,7 +172,8 @@ def _choose_clock(
     else:
         return Timeline(local)
     grid = date_grid(utc, series, layout)
-    if grid.faults(series) < local.faults(series) + grid.is_within_day:
+    extra_faults = grid.faults(series) - local.faults(series)
+    if extra_faults < 0 or (extra_faults == 0 and grid.is_within_day):
         return Timeline(grid, calendar)
     return Timeline(local)
 
