@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from darts_cz.evaluation.comparison import Comparison
     from darts_cz.evaluation.tune import Study
 
+# How a cell that a spreadsheet would run starts. A signed number is harmless.
 FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]*$)|[\t\r]")
 
 
@@ -45,9 +46,8 @@ def comparison_json(result: "Comparison") -> str:
 
 
 def study_json(study: "Study") -> str:
-    return _dump(
-        {"best": str(study.best), "trials": _records(study.table().reset_index())}
-    ).rstrip()
+    answer = {"best": str(study.best), "trials": _records(study.table().reset_index())}
+    return _dump(answer).rstrip()
 
 
 def _as_text(cell: Any) -> Any:

@@ -1,5 +1,7 @@
 """Distances between the rows of a batch."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +10,9 @@ from darts_cz.functional.spectrum import normalised
 
 # Comparing all pairs of more rows than this would take longer than a training step.
 MOST_COMPARED = 256
+_MOST_READ = 4 * MOST_COMPARED  # Rows for the intrinsic dimension, whose cost is their square.
+_FITTED_SHARE = 0.9  # As in TwoNN, which drops the largest ratios as outliers.
+_ROUNDING = 1e-12  # Below this share of the mean, a squared distance is float64 rounding.
 
 
 def squared_distances(z: Tensor) -> Tensor:
@@ -29,12 +34,14 @@ def intrinsic_dimension(z: Tensor) -> float:
     """
     if len(z) < 3:
         return torch.inf
-    squared = squared_distances(normalised(z[:: -(-len(z) // (4 * MOST_COMPARED))]))
-    rounding = 1e-12 * squared.mean().item()
+    stride = math.ceil(len(z) / _MOST_READ)
+    squared = squared_distances(normalised(z[::stride]))
+    rounding = _ROUNDING * squared.mean().item()
     first, second = squared.topk(3, largest=False).values[:, 1:].numpy(force=True).T
     usable = (first > rounding) & (second - first > rounding)
     count = int(usable.sum())
-    if (fitted := min(int(0.9 * count), count - 2)) < 1:
+    fitted = min(int(_FITTED_SHARE * count), count - 2)
+    if fitted < 1:
         return torch.inf
     log_ratios = np.sort(np.log(second[usable] / first[usable]) / 2)[:fitted]
     survival = -np.log1p(-np.arange(1, fitted + 1) / count)

@@ -48,7 +48,8 @@ def scale_down_map(
     The map takes any tensor with as many rows as all of `z`'s matrices together. A `rank` keeps
     that many singular values, whatever `rho` is.
     """
-    precise, tall = normalised(z), z.shape[-2] > z.shape[-1]
+    precise = normalised(z)
+    tall = z.shape[-2] > z.shape[-1]
     values, vectors = _decompose(precise, tall)
     kept = kept_count(values, rho) if rank is None else np.asarray(rank)
     blend = _Blend.of(values, vectors, kept, lam, may_complement=not tall)
@@ -68,7 +69,8 @@ def kept_count(values: ArrayLike, rho: float) -> Any:
     """Count the leading singular values that `rho` leaves unchanged, along the last axis."""
     running = np.add.accumulate(values, axis=-1)
     # Offset data has one value above the share alone; scaling it would shrink the whole batch.
-    return (running[..., 1:] <= rho * running[..., -1:]).sum(axis=-1) * (rho > 0) + (rho > 0)
+    kept = 1 + (running[..., 1:] <= rho * running[..., -1:]).sum(axis=-1)
+    return kept if rho > 0 else 0 * kept  # Zero for each matrix.
 
 
 def in_float64(z: Tensor) -> Tensor:
@@ -96,10 +98,10 @@ def _decompose(z: Tensor, tall: bool) -> tuple[NDArray, Tensor]:
 
 
 class _Blend(NamedTuple):
-    """`own` times a matrix, plus `projected` times its projection on each vector of a basis."""
+    """`scale` times a matrix, plus `projected` times its projection on each vector of a basis."""
 
     basis: Tensor
-    own: Any
+    scale: Any
     projected: Any
 
     @classmethod
@@ -116,21 +118,25 @@ class _Blend(NamedTuple):
             if may_complement and kept > size - kept:
                 return cls(vectors[:, : size - kept], 1.0, float(lam) - 1)
             return cls(vectors[:, size - kept :], float(lam), 1 - float(lam))
-        own = np.where(noisy, lam.numpy(force=True) if isinstance(lam, Tensor) else lam, 1.0)
-        most = int(np.max(kept * noisy))
-        projected = (1 - own[..., None]) * (np.arange(most, 0, -1) <= np.asarray(kept)[..., None])
-        factors = torch.from_numpy(own[..., None, None]), torch.from_numpy(projected[..., None, :])
-        return cls(vectors[..., size - most :], *factors)
+        scale = np.where(noisy, lam.numpy(force=True) if isinstance(lam, Tensor) else lam, 1.0)
+        most = int(np.max(np.where(noisy, kept, 0)))
+        is_kept = np.arange(most, 0, -1) <= np.asarray(kept)[..., None]
+        projected = (1 - scale[..., None]) * is_kept
+        return cls(
+            basis=vectors[..., size - most :],
+            scale=torch.from_numpy(scale[..., None, None]),
+            projected=torch.from_numpy(projected[..., None, :]),
+        )
 
     def apply(self, z: Tensor, over_rows: bool) -> Tensor:
-        work = z.float() if z.element_size() < 4 else z
+        work = z.float() if z.element_size() < torch.float32.itemsize else z
         basis = self.basis.to(work)
         with full_precision(z):
             left, right = (basis, basis.mT @ work) if over_rows else (work @ basis, basis.mT)
             if z.ndim == 2:
-                return work.addmm(left, right, beta=self.own, alpha=self.projected).to(z.dtype)
+                return work.addmm(left, right, beta=self.scale, alpha=self.projected).to(z.dtype)
             projection = (left * self.projected.to(work)) @ right
-            return projection.addcmul(work, self.own.to(work)).to(z.dtype)
+            return projection.addcmul(work, self.scale.to(work)).to(z.dtype)
 
 
 def full_precision(like: Tensor) -> AbstractContextManager[object]:

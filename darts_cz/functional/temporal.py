@@ -26,10 +26,10 @@ def reorder_patches(z: Tensor, steps: Tensor, order: Tensor) -> Tensor:
     rows, length, channels = z.shape
     places, by_place = steps.flatten().sort(stable=True)
     bounds = torch.searchsorted(places, torch.arange(length + 1, device=z.device))
-    firsts, patch = _flat_steps(z, steps[order, 0]).view(rows, -1), steps.shape[1]
-    sources = (
-        firsts.gather(1, (by_place // patch).expand(rows, -1)).add_(by_place % patch).flatten()
-    )
+    patch = steps.shape[1]
+    firsts = _flat_steps(z, steps[order, 0]).view(rows, -1)
+    which_patch = (by_place // patch).expand(rows, -1)
+    sources = firsts.gather(1, which_patch).add_(by_place % patch).flatten()
     starts = bounds[:-1] + len(places) * torch.arange(rows, device=z.device)[:, None]
     # One pass takes each step's sources and adds them up, with no copy of the patches.
     sums = embedding_bag(sources, z.reshape(-1, channels), starts.flatten(), mode="sum")
@@ -48,9 +48,11 @@ def moving_average(z: Tensor, radius: int) -> Tensor:
     """Average each step with `radius` neighbours on each side, repeating the ends."""
     padded = torch.cat([z[:, :1].expand(-1, radius, -1), z, z[:, -1:].expand(-1, radius, -1)], 1)
     length = z.shape[1]
-    return sum(
-        (padded[:, i : i + length] for i in range(1, 2 * radius + 1)), padded[:, :length]
-    ) / (2 * radius + 1)
+    width = 2 * radius + 1
+    total = padded[:, :length]
+    for shift in range(1, width):
+        total = total + padded[:, shift : shift + length]
+    return total / width
 
 
 def fill_invalid(z: Tensor, valid: Tensor) -> Tensor:

@@ -9,10 +9,11 @@ from jinja2 import Environment, PackageLoader
 from darts_cz.reports.plots import NotebookFigure
 
 _TEMPLATES = Environment(loader=PackageLoader("darts_cz.reports"), autoescape=True)
+_SMALLEST_POSITIONAL = 1e-6  # Below this, an exponent is easier to read than the zeros.
 
 
 def significant(value: float, digits: int = 4) -> str:
-    if 0 < abs(value) < 1e-6:
+    if 0 < abs(value) < _SMALLEST_POSITIONAL:
         return f"{value:.{digits}g}"
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
@@ -26,8 +27,10 @@ def plain_terms(table: pd.DataFrame) -> pd.DataFrame:
         "bias": ("Bias", "{:+.1%}".format),
         "coverage": ("The band held", "{:.0%}".format),
     }
-    text = table.apply(lambda column: column.map(columns[column.name][1])).where(table.notna(), "")
-    return text.rename(columns=lambda name: columns[name][0])
+    headers = {name: header for name, (header, _) in columns.items()}
+    formats = {name: formatter for name, (_, formatter) in columns.items()}
+    text = table.apply(lambda column: column.map(formats[column.name])).where(table.notna(), "")
+    return text.rename(columns=headers)
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
@@ -44,5 +47,7 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
 
 def render(template: str, figures: dict[str, NotebookFigure], **values: object) -> str:
     """Fill a template. Its text is escaped, and its figures are held in the page itself."""
-    images = {name: base64.b64encode(one._repr_png_()).decode() for name, one in figures.items()}
+    images = {
+        name: base64.b64encode(figure._repr_png_()).decode() for name, figure in figures.items()
+    }
     return _TEMPLATES.get_template(template).render(values | images)

@@ -1,6 +1,7 @@
 """Figures of results. They are made without pyplot, so no window opens and none leaks."""
 
 import io
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,8 +15,15 @@ from numpy.typing import NDArray
 
 VERDICT_COLOURS = {"better": "#1b7837", "worse": "#b2182b", "unclear": "#555555"}
 LINE_COLOURS = ("#e08214", "#2166ac", "#1b7837")
-WIDEST_RATIO = 5.0
-LONGEST_PLOT = 400
+WIDEST_RATIO = 5.0  # Intervals are cut here, so that a wide one does not squeeze the others.
+LONGEST_PLOT = 400  # Forecast steps. More would blur together.
+_ALWAYS_SHOWN = (0.9, 1.1)  # Ratios, so that a tiny difference does not fill the axis.
+_MARGIN = 1.05  # A factor, as the axis is logarithmic.
+# The axis' right end over its left. Wider axes get fewer ticks, so that their labels fit.
+_LOG_TICKS_ABOVE, _SPARSE_TICKS_FROM = 2, 12
+_MOST_IN_ONE_COLUMN = 3  # More panels would make the figure too tall.
+_HISTORY_STEPS, _HISTORY_HORIZONS = 36, 5  # The longer is shown, so that the forecast has room.
+_DOTTED_BELOW = 9  # A history of fewer steps hardly shows as a line.
 
 
 class NotebookFigure(Figure):
@@ -36,8 +44,8 @@ def ratios(table: pd.DataFrame) -> NotebookFigure:
     figure = new_figure(1.1 + 0.5 * len(rows))
     axes = figure.subplots()
     bounds = rows[["ci_low", "ci_high"]].clip(1 / WIDEST_RATIO, WIDEST_RATIO)
-    ends = np.r_[bounds.to_numpy().ravel(), rows.ratio, 0.9, 1.1]
-    left, right = np.nanmin(ends) / 1.05, np.nanmax(ends) * 1.05
+    ends = np.r_[bounds.to_numpy().ravel(), rows.ratio, _ALWAYS_SHOWN]
+    left, right = np.nanmin(ends) / _MARGIN, np.nanmax(ends) * _MARGIN
     for place, (_, row) in enumerate(rows.iterrows()):
         colour = VERDICT_COLOURS[row.verdict]
         axes.hlines(place, max(row.ci_low, left), min(row.ci_high, right), colour, linewidth=2.5)
@@ -47,9 +55,9 @@ def ratios(table: pd.DataFrame) -> NotebookFigure:
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xscale="log", xlim=(left, right), ylim=(len(rows) - 0.5, -0.5))
     axes.set_xlabel(f"Error over that of {table.index[0]} (lower is better)", parse_math=False)
-    steps = (1, 1.25, 1.5, 2, 3, 4, 5, 6, 8) if right / left < 12 else (1, 2, 5)
+    steps = (1, 1.25, 1.5, 2, 3, 4, 5, 6, 8) if right / left < _SPARSE_TICKS_FROM else (1, 2, 5)
     axes.xaxis.set_major_locator(
-        ticker.LogLocator(subs=steps) if right / left > 2 else ticker.MaxNLocator(7)
+        ticker.LogLocator(subs=steps) if right / left > _LOG_TICKS_ABOVE else ticker.MaxNLocator(7)
     )
     axes.xaxis.set_major_formatter("{x:.3g}")
     axes.xaxis.set_minor_locator(ticker.NullLocator())
@@ -98,13 +106,16 @@ class Outlook(NamedTuple):
 
 
 def outlooks(panels: Sequence[Outlook], share: float) -> NotebookFigure:
-    columns = 1 + (len(panels) > 3)
-    rows = -(-len(panels) // columns)
-    figure, colour = new_figure(0.5 + (3.2 if rows == 1 else 2.1) * rows), LINE_COLOURS[1]
+    columns = 2 if len(panels) > _MOST_IN_ONE_COLUMN else 1
+    rows = math.ceil(len(panels) / columns)
+    row_height = 3.2 if rows == 1 else 2.1
+    figure = new_figure(0.5 + row_height * rows)
+    colour = LINE_COLOURS[1]
     for place, (title, history, ahead) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, place)
-        history = history.iloc[-max(36, 5 * len(ahead)) :]
-        axes.plot(history, "k", linewidth=1, marker="." * (len(history) < 9), label="history")
+        history = history.iloc[-max(_HISTORY_STEPS, _HISTORY_HORIZONS * len(ahead)) :]
+        marker = "." if len(history) < _DOTTED_BELOW else ""
+        axes.plot(history, "k", linewidth=1, marker=marker, label="history")
         # Starting at the last value, even one step shows as a line and a band.
         times = history.index[-1:].append(ahead.index)
         low, median, high = np.vstack([np.full(3, history.iloc[-1]), ahead]).T
@@ -120,7 +131,8 @@ def _finish(axes: Axes, title: str, times: pd.Index) -> None:
     axes.set_title(_short(title, 48), loc="left", size=11, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     if isinstance(times, pd.DatetimeIndex):
-        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(times.tz, 3, 7))
+        locator = dates.AutoDateLocator(times.tz, minticks=3, maxticks=7)
+        axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, times.tz))
 
 
