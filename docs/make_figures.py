@@ -31,7 +31,8 @@ def gallery() -> None:
     summaries = {known.name: (inspect.getdoc(known) or "").split("\n")[0] for known in standalone()}
     sections = [INTRODUCTION]
     for text, summary in sorted((summaries | EXTRAS).items()):
-        name = "-".join("".join(c if c.isalnum() else " " for c in text).lower().split())
+        words = "".join(character if character.isalnum() else " " for character in text)
+        name = "-".join(words.lower().split())
         darts_cz.preview(SERIES, text).savefig(DOCS / "images" / f"{name}.png", dpi=75)
         sections.append(f"## `{text}`\n\n{summary}\n\n![{text}](images/{name}.png)\n")
     (DOCS / "gallery.md").write_text("\n".join(sections), encoding="utf-8")

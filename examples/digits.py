@@ -16,13 +16,16 @@ METHODS = [
     "mixup(alpha=1, where=[input, latent])",
     "cz(alpha=1, rho=0.95, where=[input, latent], labels=False)",
 ]
+BRIGHTEST = 16  # The data set's pixels run from 0 to this.
+TRAINING_IMAGES = 300  # Few, as augmentation is for scarce data.
 
 
 def accuracy(augment: str, seed: int, epochs: int) -> float:
     digits = load_digits()
-    images, classes = torch.tensor(digits.images[:, None] / 16).float(), torch.tensor(digits.target)
+    images = torch.tensor(digits.images[:, None] / BRIGHTEST).float()
+    classes = torch.tensor(digits.target)
     x, test_x, y, test_y = train_test_split(
-        images, classes, train_size=300, stratify=classes, random_state=seed
+        images, classes, train_size=TRAINING_IMAGES, stratify=classes, random_state=seed
     )
     torch.manual_seed(seed)
     network = nn.Sequential(

@@ -1,5 +1,6 @@
 """Table 4 of the comfort-zone paper, with DLinear, FrAug and TPS beside it."""
 
+import math
 from argparse import Namespace
 from collections import defaultdict
 from types import SimpleNamespace
@@ -37,7 +38,9 @@ DATASETS = {
     "ettm2": Dataset("ETTm2.csv"),
     "weather": Dataset("weather.csv", batch=8),
 }
+# The benchmark's usual splits. ETT's parts end after 12, 16 and 20 months of 30 days.
 ETT_ENDS = (34_560, 46_080, 57_600)
+TRAINING_SHARE, TEST_SHARE = 0.7, 0.2
 PRESETS = {
     "default": {
         "datasets": list(DATASETS),
@@ -78,7 +81,8 @@ def errors(backtest: Backtest, fit: Fitted) -> SimpleNamespace:
         error = run.point - run.actual
         parts = error**2, np.abs(error), (last - run.actual) ** 2, (run.point - last) ** 2
         by_series[run.series].append([part.mean((1, 2)) for part in parts])
-    squared, absolute, naive, moved = np.mean([np.hstack(own) for own in by_series.values()], 0)
+    by_origin = [np.hstack(run_errors) for run_errors in by_series.values()]
+    squared, absolute, naive, moved = np.mean(by_origin, axis=0)
     return SimpleNamespace(
         validation=fit.validation_loss,
         losses=squared[None],
@@ -93,10 +97,14 @@ def long_forecasting(options: Namespace, dataset: str, model: str, horizon: int)
     file, _, inputs, batch, validations, is_long = DATASETS[dataset]
     # By row, as Weather's dates are irregular.
     values = read_numbers(locate(f"long_horizon/{file}", options.data_dir)).to_numpy()
-    rows, length = len(values), inputs[MODELS.index(model)]
-    ends = ETT_ENDS if dataset == "ettm2" else (int(0.7 * rows), rows - int(0.2 * rows), rows)
+    rows = len(values)
+    length = inputs[MODELS.index(model)]
+    if dataset == "ettm2":
+        ends = ETT_ENDS
+    else:
+        ends = (int(TRAINING_SHARE * rows), rows - int(TEST_SHARE * rows), rows)
     values = StandardScaler().fit(values[: ends[0]]).transform(values[: ends[2]]).astype(np.float32)
-    every = -(-options.steps // validations)
+    every = math.ceil(options.steps / validations)
     settings = for_steps(
         options.steps, 1e-3, val_check_interval=every, check_val_every_n_epoch=None
     )

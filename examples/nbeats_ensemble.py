@@ -32,7 +32,11 @@ DATASETS = {
         {"deepar": "2008-06-14 23:00", "deepfactors": "2008-01-13 23:00", "last": "2009-03-24"},
     ),
 }
-DAY, TESTED, WINDOWS = 24, 7 * 24, 240
+DAY = 24  # Hours, and the horizon.
+TESTED = 7 * DAY  # The paper tests on the week after each split.
+WINDOWS = 240  # A member trains on each series' latest windows alone.
+# Not quite zero, which would mark a true zero as a value that is not to be read.
+LEAST_WEIGHT = 1e-30
 CELL = ["dataset", "split", "model"]
 PRESETS = {
     "default": {
@@ -76,7 +80,8 @@ def tables(dataset: str, data_dir: Path | None) -> list[pd.DataFrame]:
     try:
         path = locate(file, data_dir)
     except FileNotFoundError:
-        if not (excerpts := sorted((data_dir / dataset).glob("*.csv*"))):
+        excerpts = sorted((data_dir / dataset).glob("*.csv*"))
+        if not excerpts:
             raise
     else:
         return [read(path)]
@@ -105,8 +110,7 @@ def member(
     # augmented label near zero cannot swamp a batch.
     naive_error = np.abs(values[DAY:-TESTED] - values[: -TESTED - DAY]).mean(axis=0)
     divisor = np.abs(values) if loss == "mape" else np.broadcast_to(naive_error, values.shape)
-    # Not quite zero, which would mark a true zero as a value that is not to be read.
-    weights = np.divide(1, divisor, out=np.full_like(values, 1e-30), where=divisor > 0)
+    weights = np.divide(1, divisor, out=np.full_like(values, LEAST_WEIGHT), where=divisor > 0)
     generic, *trend_and_season = options.widths
     if model == "generic":
         size = {"num_stacks": options.blocks, "layer_widths": generic}
@@ -152,7 +156,8 @@ def covered(plan: pd.DataFrame, data_dir: Path | None) -> pd.DataFrame:
     for (dataset, split), rows in plan.groupby(["dataset", "split"]):
         values = hours(dataset, split, data_dir)
         longest = 0 if values is None else (len(values) - TESTED) // DAY - 1
-        if len(unfit := rows[rows.lookback > longest]):
+        unfit = rows[rows.lookback > longest]
+        if len(unfit):
             which = "" if values is None else f" with lookbacks over {longest}"
             print(f"Leaving out {dataset}'s split {split}{which}: the data does not cover it.")
             plan = plan.drop(unfit.index)

@@ -18,8 +18,8 @@ MEASURES = {
 def errors(results: Path, name: str) -> pd.DataFrame:
     table = pd.read_csv(results / name / "table.csv")
     cell = table.loc[:, :"method"].iloc[:, :-1].astype(str).agg(" ".join, axis=1)
-    own = table.set_index([cell, "method"])[MEASURES[name]]
-    return own.set_axis(["error", "published_error"][: own.shape[1]], axis=1)
+    scores = table.set_index([cell, "method"])[MEASURES[name]]
+    return scores.set_axis(["error", "published_error"][: scores.shape[1]], axis=1)
 
 
 def main() -> None:

@@ -41,7 +41,8 @@ SMALLER = {
 }
 # Validation chooses between no dropout and Darts' default, where that is not none.
 DROPOUTS = {"tcn": [0.0, 0.2], "transformer": [0.0, 0.1]}
-BATCH, BEFORE_VALIDATION = 32, 0.8
+BATCH = 32  # Darts' default, which turns steps into epochs.
+BEFORE_VALIDATION = 0.8  # The rest of the training part chooses the settings.
 PRESETS = {
     "default": {
         "datasets": list(DATASETS),
@@ -148,7 +149,7 @@ def grid_figure(table: pd.DataFrame, settings: dict[str, tuple[float, float]]) -
     ratios = table.ratio.unstack("method").reindex(columns=settings)
     ratios.columns = pd.MultiIndex.from_tuples(settings.values(), names=["α", "ρ"])
     columns = min(len(ratios), 4)
-    rows = -(-len(ratios) // columns)
+    rows = math.ceil(len(ratios) / columns)
     figure = new_figure(0.6 + 2.4 * rows, 1 + 2.6 * columns)
     for place, (cell, ratio) in enumerate(ratios.iterrows(), start=1):
         axes = figure.add_subplot(rows, columns, place)
@@ -165,7 +166,8 @@ def main() -> None:
     )
     cells = grid(dataset=options.datasets, model=options.models, scaling=options.scalings)
     dropouts = cells.assign(dropout=[DROPOUTS.get(model, [0.0]) for model in cells.model])
-    settings, seeds = cz_grid(options), options.validation_seeds
+    settings = cz_grid(options)
+    seeds = options.validation_seeds
     plain = planned(dropouts.explode("dropout"), "validation", ["none"], seeds)
     # The later fits depend on the earlier ones' results, but their number hardly does.
     unchosen = cells.assign(dropout=0.0)
@@ -181,10 +183,10 @@ def main() -> None:
     table = report.beside_published(report.summarise(fits, CELL, MEASURES), "small_series")
     figure = grid_figure(report.summarise(tried, CELL, MEASURES), settings)
     report.finish(table, fits, options, "the mean RMSE of the rolling forecasts", grid=figure)
-    for scaling, own in table.groupby("scaling"):
+    for scaling, scaling_table in table.groupby("scaling"):
         print(f"With --scalings {scaling}:")
-        report.print_gains(own, "rmse")
-        report.print_gains(own, "rolling_rmse")
+        report.print_gains(scaling_table, "rmse")
+        report.print_gains(scaling_table, "rolling_rmse")
 
 
 if __name__ == "__main__":

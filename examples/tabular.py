@@ -32,7 +32,9 @@ DATASETS = {
     "no2": ("tabular/NO2.dat", 1),
 }
 LAYERS = {"resnet18": 18, "resnet34": 34}
-WIDTH, BATCH = 100, 16
+WIDTH, BATCH = 100, 16  # Units in each hidden layer, and rows in each step.
+TRAINING_END, VALIDATION_END = 0.7, 0.8  # As shares of the rows. The rest is the test part.
+ROWS_A_SECOND = 1e4  # A rough guess, which the runner only plans with.
 NEAR_FOMA = "foma, near batches"
 PRESETS = {
     "default": {
@@ -67,15 +69,17 @@ class Regression:
     uses_gpu: bool
 
     def groups(self, members: Sequence[Member]) -> list[Group]:
-        return [Group([member], seconds=self.epochs * len(self.table) / 1e4) for member in members]
+        seconds = self.epochs * len(self.table) / ROWS_A_SECOND
+        return [Group([member], seconds=seconds) for member in members]
 
     def results(self, members: Sequence[Member]) -> list[SimpleNamespace]:
         return [self.run(*member) for member in members]
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:
         rows = np.random.default_rng(seed).permutation(self.table)
-        parts = np.split(rows, [int(0.7 * len(rows)), int(0.8 * len(rows))])
-        scaler, first = MinMaxScaler().fit(parts[0]), rows.shape[1] - self.targets
+        parts = np.split(rows, [int(TRAINING_END * len(rows)), int(VALIDATION_END * len(rows))])
+        scaler = MinMaxScaler().fit(parts[0])
+        first = rows.shape[1] - self.targets  # The first target's column.
         device = torch.accelerator.current_accelerator() if self.uses_gpu else "cpu"
         train, validation, test = (
             torch.tensor(scaler.transform(part)).to(device, torch.float32).hsplit([first])
@@ -104,7 +108,8 @@ class Regression:
         scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=3)
         # A stream of its own, so that every method sees the same batches.
         generator = torch.Generator().manual_seed(seed)
-        (x, y), best, weights = train, np.inf, network.state_dict()
+        x, y = train
+        best, weights = np.inf, network.state_dict()
         for _ in range(self.epochs):
             for rows in BATCHES[self.batches](y.cpu(), BATCH):
                 optimiser.zero_grad()
@@ -152,16 +157,16 @@ def main() -> None:
     options = parse_options("tabular", __doc__, PRESETS, datasets=DATASETS, models=LAYERS)
     plan = pd.concat(
         grid(
-            dataset=[d],
-            model=[m],
+            dataset=[dataset],
+            model=[model],
             batches=["nearest", "near"] if method == NEAR_FOMA else ["random"],
             method=[method],
             augment=texts,
             seed=range(options.seeds),
         )
-        for d in options.datasets
-        for m in options.models
-        for method, texts in methods(options, d, m).items()
+        for dataset in options.datasets
+        for model in options.models
+        for method, texts in methods(options, dataset, model).items()
     )
     fits = run_fits(announce(plan, options), regression, options)
     fits = fits.join(pd.DataFrame(map(report.errors, fits.actual, fits.predicted)))

@@ -9,6 +9,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+LEAST_NEARNESS = 1e-9  # Above zero, so that rows can be drawn even where all are tied.
+
 
 def random_batches(labels: Tensor, size: int) -> Iterator[Tensor]:
     return iter(torch.randperm(len(labels)).split(size))
@@ -21,12 +23,11 @@ def near_batches(labels: Tensor, size: int, drawn: bool) -> Iterator[Tensor]:
         anchor, left = left[:1], left[1:]
         nearness = 1 / (labels[left] - labels[anchor]).norm(dim=1)
         # A tie is as near as the nearest row that differs.
-        nearest = nearness.nan_to_num(posinf=0).max().clamp_min(1e-9)
-        picks = (
-            nearness.clamp_max(nearest).multinomial(size - 1)
-            if drawn
-            else nearness.topk(size - 1).indices
-        )
+        nearest = nearness.nan_to_num(posinf=0).max().clamp_min(LEAST_NEARNESS)
+        if drawn:
+            picks = nearness.clamp_max(nearest).multinomial(size - 1)
+        else:
+            picks = nearness.topk(size - 1).indices
         yield torch.cat([anchor, left[picks]])
         left = left[~torch.isin(left, left[picks])]
     yield left

@@ -96,6 +96,7 @@ def read_numbers(path: Path, **options: Any) -> pd.DataFrame:
     numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
     if numbers.empty:
         raise ValueError(f"{path} has no rows of numbers.")
-    if len(faulty := numbers.columns[numbers.isna().any()]):
+    faulty = numbers.columns[numbers.isna().any()]
+    if len(faulty):
         raise ValueError(f"{path} has text or an empty cell in its column {faulty[0]!r}.")
     return numbers

@@ -13,6 +13,8 @@ from darts_cz.evaluation.statistics import paired_ratio
 from darts_cz.reports.plots import new_figure
 
 PUBLISHED = Path(__file__).with_name("published")
+CLEAR_LOSS = 1.02  # The summary counts ratios above this, and not every slight loss.
+HIGHEST_DRAWN = 10  # An interval can be infinite, which cannot be drawn.
 
 
 def errors(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
@@ -45,11 +47,13 @@ def summarise(
     for key, in_cell in fits.groupby(cell, sort=False):
         plain = in_cell[in_cell.method == "none"].set_index([*paired_by]).losses
         overlap = in_cell.horizon.max() if "horizon" in in_cell else 1
-        for method, own in in_cell.groupby("method", sort=False):
-            row = {"fits": len(own), **own[measures].mean(), "sd": own[measures[0]].std()}
-            own = own.set_index([*paired_by]).losses
-            if method != "none" and len(both := own.index.intersection(plain.index)):
-                paired = paired_ratio(np.stack(own[both]), np.stack(plain[both]), overlap, 1)
+        for method, method_fits in in_cell.groupby("method", sort=False):
+            scores = method_fits[measures]
+            row = {"fits": len(scores), **scores.mean(), "sd": scores[measures[0]].std()}
+            losses = method_fits.set_index([*paired_by]).losses
+            both = losses.index.intersection(plain.index)
+            if method != "none" and len(both):
+                paired = paired_ratio(np.stack(losses[both]), np.stack(plain[both]), overlap, 1)
                 row |= {"ratio": paired.ratio, "low": paired.low, "high": paired.high}
             rows[*key, method] = row
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis([*cell, "method"])
@@ -75,9 +79,10 @@ def print_gains(table: pd.DataFrame, measure: str) -> None:
     published = table.get(f"published_{measure}", table[measure] * np.nan)
     best = published.unstack("method").min(axis=1).dropna()
     for method in ours.columns.intersection(["auto", "cz", "best cz"]):
-        if len(ratios := (ours[method] / ours["none"]).dropna()):
+        ratios = (ours[method] / ours["none"]).dropna()
+        if len(ratios):
             line = f"{method} gains {1 - gmean(ratios):+.1%} in {measure} over {len(ratios)} cells"
-            line += f", loses over 2% in {(ratios > 1.02).sum()}"
+            line += f", loses over {CLEAR_LOSS - 1:.0%} in {(ratios > CLEAR_LOSS).sum()}"
             wins = (ours[method][best.index] < best).sum()
             beats = f", and beats the best published figure in {wins} of {len(best)}"
             print(f"{line}{beats if len(best) else ''}.")
@@ -91,10 +96,11 @@ def ratio_figure(table: pd.DataFrame, error: str) -> Figure:
     figure = new_figure(1.6 + 0.12 * len(cells) * (len(methods) + 1))
     axes = figure.subplots()
     for offset, method in enumerate(methods, start=1):
-        own = rows.xs(method, level="method")
-        places = cells.get_indexer(own.index) + offset / (len(methods) + 1) - 0.5
-        [dots] = axes.plot(own.ratio, places, "o", markersize=4, label=method)
-        axes.hlines(places, own.low, own.high.clip(upper=10), dots.get_color(), linewidth=1)
+        method_rows = rows.xs(method, level="method")
+        places = cells.get_indexer(method_rows.index) + offset / (len(methods) + 1) - 0.5
+        [dots] = axes.plot(method_rows.ratio, places, "o", markersize=4, label=method)
+        highs = method_rows.high.clip(upper=HIGHEST_DRAWN)
+        axes.hlines(places, method_rows.low, highs, dots.get_color(), linewidth=1)
     axes.axvline(1, color="black", linewidth=1)
     for edge in np.arange(len(cells) - 1) + 0.5:
         axes.axhline(edge, color="lightgrey", linewidth=0.5)

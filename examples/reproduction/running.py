@@ -50,7 +50,8 @@ def announce(plan: pd.DataFrame, options: Namespace) -> pd.DataFrame:
 
 def run_fits(plan: pd.DataFrame, task: Callable[..., Task], options: Namespace) -> pd.DataFrame:
     """Return an ordered plan's rows that trained, with a column for each part of the results."""
-    distinct, prepared = _distinct(plan), cache(partial(task, options))
+    distinct = _distinct(plan)
+    prepared = cache(partial(task, options))
     with quiet():
         fits = [
             Fit(augmenter=row.pop("augmenter"), seed=row.pop("seed"), task=prepared(**row))

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-ROWS_AT_ONCE = 8192
+ROWS_AT_ONCE = 8192  # So that the raw readings are never all in memory.
 # N-BEATS leaves out 2011, when many clients had not joined.
 ELECTRICITY_START = "2012-01-01 01:00"
 TRAFFIC_START = "2008-01-01"
+# The days that PEMS-SF leaves out. Its files hold no dates.
 TRAFFIC_SKIPS = pd.to_datetime(
     [
         *("2008-01-01", "2008-01-21", "2008-02-18", "2008-03-09", "2008-05-26"),
