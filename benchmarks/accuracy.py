@@ -8,6 +8,7 @@ import numpy as np
 
 from darts_cz import Backtest, Fitted, Forecasts
 
+# The median, and the ends of the 50%, 80% and 95% bands.
 QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
 BANDS = {"holds80": (0.1, 0.9), "holds95": (0.025, 0.975)}
 
@@ -16,16 +17,20 @@ def measured(runs: Iterable[Forecasts]) -> SimpleNamespace:
     """Each series' mean of each measure over its origins. Point forecasts have only an RMSE."""
     parts: dict[str, dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        own = {"rmse": np.sqrt(np.square(run.point - run.actual).mean(axis=(1, 2)))}
+        scores = {"rmse": np.sqrt(np.square(run.point - run.actual).mean(axis=(1, 2)))}
         if run.values.shape[-1] > 1:
-            levels, misses = np.array(QUANTILES), run.actual[..., None] - run.quantile(QUANTILES)
-            own["pinball"] = np.maximum(levels * misses, (levels - 1) * misses).mean(axis=(1, 2, 3))
+            levels = np.array(QUANTILES)
+            misses = run.actual[..., None] - run.quantile(QUANTILES)
+            pinball = np.maximum(levels * misses, (levels - 1) * misses)
+            scores["pinball"] = pinball.mean(axis=(1, 2, 3))
             for name, band in BANDS.items():
                 low, high = np.moveaxis(run.quantile(band), -1, 0)
-                own[name] = ((low <= run.actual) & (run.actual <= high)).mean(axis=(1, 2))
-        for name, values in own.items():
+                scores[name] = ((low <= run.actual) & (run.actual <= high)).mean(axis=(1, 2))
+        for name, values in scores.items():
             parts[name][run.series].extend(values)
-    means = {name: np.array([np.mean(v) for v in own.values()]) for name, own in parts.items()}
+    means = {}
+    for name, by_series in parts.items():
+        means[name] = np.array([np.mean(values) for values in by_series.values()])
     return SimpleNamespace(**means)
 
 

@@ -10,7 +10,9 @@ from suite_series import CONFIRM, SPLIT, suite_cases
 from darts_cz import Chronos2Model, compare
 from darts_cz.darts_adapter.quiet import quiet
 
-BATCH, LEARNING_RATE = 16, 1e-5
+BATCH = 16
+LEARNING_RATE = 1e-5  # Low, as the weights are already trained.
+LONGEST_SERIES = 200  # The benchmark is of short series.
 
 
 def main() -> None:
@@ -22,10 +24,11 @@ def main() -> None:
     parser.add_argument("--cache", default=".cache/fine-tuning")
     options = parser.parse_args()
     cases = [case for case in suite_cases(None) if case.part == CONFIRM and case.kind != "panel"]
-    cases = [case for case in cases if len(case.series[0]) <= 200]
+    cases = [case for case in cases if len(case.series[0]) <= LONGEST_SERIES]
     rows = {}
     for case in cases[:: len(cases) // options.series][: options.series]:
-        window, [series] = (case.input_length, case.horizon), case.series
+        window = (case.input_length, case.horizon)
+        [series] = case.series
         batches = math.ceil((int(SPLIT * len(series)) - sum(window) + 1) / BATCH)
         tuning = {"n_epochs": math.ceil(options.steps / batches), "batch_size": BATCH}
         tuning |= {"enable_finetuning": True, "optimizer_kwargs": {"lr": LEARNING_RATE}}

@@ -14,19 +14,23 @@ from suite import SMALL
 import darts_cz
 
 Job = dict[str, Any]
+STEPS = 1000  # The same for each large job, however many windows it has.
 
 
 def budget(epochs: int = 4) -> dict[str, Any]:
     """1,000 steps, for data with 250 batches or more."""
-    return {"n_epochs": epochs, "pl_trainer_kwargs": {"limit_train_batches": 1000 // epochs}}
+    return {"n_epochs": epochs, "pl_trainer_kwargs": {"limit_train_batches": STEPS // epochs}}
 
 
 def promotions(likelihood: Any = None) -> Job:
     """80 products that sell 0.1 to 3 units a day, and three times that on promotion."""
-    rng, days = np.random.default_rng(0), np.arange(200)
+    rng = np.random.default_rng(0)
+    days = np.arange(200)
     promoted = rng.random((80, len(days))) < 0.1
-    rates = np.exp(rng.uniform(np.log(0.1), np.log(3), (80, 1))) * (1 + 0.4 * (days % 7 > 4))
-    sales = rng.poisson(rates * (1 + 2 * promoted))
+    is_weekend = days % 7 > 4
+    weekday_rates = np.exp(rng.uniform(np.log(0.1), np.log(3), (80, 1)))
+    rates = weekday_rates * np.where(is_weekend, 1.4, 1.0)
+    sales = rng.poisson(rates * np.where(promoted, 3, 1))
     return {
         "model": darts_cz.TiDEModel(28, 7, hidden_size=32, likelihood=likelihood, **budget()),
         "series": [TimeSeries.from_values(row.astype(float)) for row in sales],

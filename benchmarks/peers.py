@@ -21,10 +21,11 @@ from darts_cz.darts_adapter.quiet import quiet
 
 SAME_INPUT = "Chronos-2, same input"  # It reads only as many steps as the networks do.
 PEERS = ("AutoETS", "AutoARIMA", "ETS and ARIMA", "Chronos-2", SAME_INPUT, "seasonal naive")
-LEVELS = [50, 80, 95]
+LEVELS = [50, 80, 95]  # The bands whose ends are `QUANTILES`.
 # Longer seasons are taken out by STL first, as R's forecast package does: both fail or crawl there.
 LONGEST_SEASON = {"AutoETS": 24, "AutoARIMA": 12}
 CHRONOS_QUANTILES = [0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99]
+CHRONOS_PATCH = 16  # It reads its input in patches of this many steps.
 memory = Memory(".cache/peers", verbose=0)
 
 
@@ -50,19 +51,21 @@ def chronos(length: int, horizon: int) -> Any:
 
 def chronos_quantiles(histories: list[np.ndarray], horizon: int) -> np.ndarray:
     """Return `(histories, horizon, quantiles)`. Those that it lacks are read off a normal scale."""
-    model = chronos(16 * math.ceil(max(map(len, histories)) / 16), horizon)  # All of the history.
-    series = [TimeSeries.from_values(one.astype(np.float32)) for one in histories]
-    made = model.predict(horizon, series, predict_likelihood_parameters=True, verbose=False)
-    own = np.sort([one.values() for one in made])
+    patches = math.ceil(max(map(len, histories)) / CHRONOS_PATCH)  # All of the history.
+    model = chronos(CHRONOS_PATCH * patches, horizon)
+    series = [TimeSeries.from_values(history.astype(np.float32)) for history in histories]
+    forecasts = model.predict(horizon, series, predict_likelihood_parameters=True, verbose=False)
+    predicted = np.sort([forecast.values() for forecast in forecasts])
     scores = norm.ppf(QUANTILES), norm.ppf(CHRONOS_QUANTILES)
-    return np.apply_along_axis(lambda values: np.interp(*scores, values), 2, own)
+    return np.apply_along_axis(lambda values: np.interp(*scores, values), 2, predicted)
 
 
 @memory.cache
 def quantiles(peer: str, values: np.ndarray, origins: range, horizon: int, season: int) -> Any:
     """Return `(origins, horizon, quantiles)` forecasts of one series."""
     if peer == "ETS and ARIMA":
-        return np.mean([quantiles(one, values, origins, horizon, season) for one in PEERS[:2]], 0)
+        members = [quantiles(name, values, origins, horizon, season) for name in PEERS[:2]]
+        return np.mean(members, axis=0)
     if peer == "Chronos-2":
         with quiet():
             return chronos_quantiles([values[:seen] for seen in origins], horizon)
@@ -70,8 +73,8 @@ def quantiles(peer: str, values: np.ndarray, origins: range, horizon: int, seaso
     with warnings.catch_warnings(action="ignore"):
         model = statistical_model(peer, season).fit(values[: origins[0]])
         ahead = model.forecast if peer == "seasonal naive" else model.forward
-        made = [ahead(y=values[:seen], h=horizon, level=LEVELS) for seen in origins]
-    return np.array([np.column_stack([one[key] for key in keys]) for one in made])
+        forecasts = [ahead(y=values[:seen], h=horizon, level=LEVELS) for seen in origins]
+    return np.array([np.column_stack([forecast[key] for key in keys]) for forecast in forecasts])
 
 
 @memory.cache
@@ -87,9 +90,9 @@ def peer_measures(case: Case, peer: str) -> SimpleNamespace:
         origins = range(int(SPLIT * len(values)), len(values) - case.horizon + 1, case.stride)
         if peer == SAME_INPUT:
             inputs = [values[seen - case.input_length : seen] for seen in origins]
-            made = from_inputs(inputs, case.horizon)
+            predicted = from_inputs(inputs, case.horizon)
         else:
-            made = quantiles(peer, values, origins, case.horizon, case.season)
+            predicted = quantiles(peer, values, origins, case.horizon, case.season)
         actual = values[np.array(origins)[:, None] + np.arange(case.horizon), None]
-        runs.append(Forecasts(index, np.array(origins), made[:, :, None], actual, QUANTILES))
+        runs.append(Forecasts(index, np.array(origins), predicted[:, :, None], actual, QUANTILES))
     return measured(runs)

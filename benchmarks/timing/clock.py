@@ -28,10 +28,11 @@ def fastest(runs: dict[str, Callable[[], object]], rounds: int, calls: int = 1) 
 
 def generated(count: int, length: int, channels: int) -> list[TimeSeries]:
     """Noisy waves on random walks."""
-    rng, shape = np.random.default_rng(0), (count, length, channels)
+    rng = np.random.default_rng(0)
+    shape = (count, length, channels)
     waves = np.sin(np.arange(length)[:, None] / 2 + rng.uniform(0, 6, (count, 1, channels)))
     values = waves + 0.3 * rng.normal(size=shape) + 0.1 * rng.normal(size=shape).cumsum(axis=1)
-    return [TimeSeries.from_values(one) for one in values.astype(np.float32)]
+    return [TimeSeries.from_values(series) for series in values.astype(np.float32)]
 
 
 def model_of(name: str, augment: Any, length: int, horizon: int, **settings: Any) -> Any:

@@ -17,7 +17,7 @@ from timing.clock import PLAIN, generated, model_of
 AUGMENTERS = [*(known.name for known in standalone()), "cz(where=latent)", "consistency(cz)"]
 MODELS = ["RNN", "BlockRNN", "TCN", "TiDE", "TSMixer", "NHiTS", "NBEATS", "Transformer", "TFT"]
 MODELS += ["DLinear", "NLinear"]
-SECONDS_A_TURN = 0.1
+SECONDS_A_TURN = 0.1  # Short epochs repeat for this long, so that the fastest can be taken.
 
 
 class Input(NamedTuple):
@@ -75,11 +75,12 @@ def takes(model: str, augment: str) -> bool:
 def epochs(options: Namespace) -> pd.DataFrame:
     """An epoch's time over plain Darts', the fastest of each."""
     columns = {}
-    cells = [
-        (name, model) for name in options.inputs for model in options.models or INPUTS[name][2]
-    ]
+    cells = []
+    for name in options.inputs:
+        cells += [(name, model) for model in options.models or INPUTS[name].models]
     for name, model in tqdm(cells, leave=False, disable=None):
-        given, series = INPUTS[name], generated(*INPUTS[name].shape)
+        given = INPUTS[name]
+        series = generated(*given.shape)
         texts = [text for text in options.augment if takes(model, text)]
         seconds: dict[str, float] = {}
         for text in [PLAIN, *texts] * options.rounds + [PLAIN]:

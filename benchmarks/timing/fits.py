@@ -58,9 +58,11 @@ def fits(_: Namespace) -> pd.DataFrame:
     rows = {}
     for (name, shape), model in jobs.items():
         runs = {text: partial(fit, model, text, generated(*shape)) for text in (PLAIN, "auto")}
-        seconds = fastest(runs, rounds=1 + (name in REGRESSIONS and shape == SHORT))
-        row = rows[name, f"{shape[0]} series"] = {"plain, s": seconds[PLAIN]}
+        is_quick = name in REGRESSIONS and shape == SHORT
+        seconds = fastest(runs, rounds=2 if is_quick else 1)
+        row = {"plain, s": seconds[PLAIN]}
         row |= {"auto, s": seconds["auto"], "time": seconds["auto"] / seconds[PLAIN]}
         if shape == PANEL and name == "LinearRegression":
             row["memory"] = peak(runs["auto"]) / peak(runs[PLAIN])
+        rows[name, f"{shape[0]} series"] = row
     return pd.DataFrame(rows).T

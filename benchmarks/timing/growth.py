@@ -39,7 +39,9 @@ def growth(_: Namespace) -> pd.DataFrame:
                 augment: pd.DataFrame([pool.apply(fit, (shape, augment)) for shape in shapes])
                 for augment in (PLAIN, *AUGMENT)
             }
-            for augment, own in costs.items():
-                rows[grown, augment] = [*own.loc[1] / own.loc[0], *(own / costs[PLAIN]).loc[1]]
+            for augment, cost in costs.items():
+                smaller, larger = cost.loc[0], cost.loc[1]
+                over_plain = larger / costs[PLAIN].loc[1]
+                rows[grown, augment] = [*(larger / smaller), *over_plain]
     columns = ["time grows", "memory grows", "time over plain", "memory over plain"]
     return pd.DataFrame(rows, index=columns).T

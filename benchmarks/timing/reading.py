@@ -13,7 +13,8 @@ import pandas as pd
 
 from darts_cz.tables import Layout, read_table
 
-DAYS = 1000
+DAYS = 1000  # For each store of a panel.
+ROWS = "4999000"  # Just under the reader's limit.
 
 
 def panel(rows: int) -> pd.DataFrame:
@@ -45,7 +46,7 @@ FILES: dict[str, Callable[[int, Path], object]] = {
 }
 
 
-def main(folder: str, rows: str = "4999000") -> None:
+def main(folder: str, rows: str = ROWS) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, write in FILES.items():
         path = Path(folder) / f"{rows}-{name}"

@@ -29,16 +29,19 @@ JOBS = {
     "TCN": ("TCN", {"num_filters": 8, "dropout": 0.0}, (1, 200, 1), 250),
     "N-BEATS, 200 series": ("NBEATS", SMALL, (200, 100, 1), 4),
 }
-AUGMENT, SEEDS, TRIALS = ["auto", "cz", "mixup"], 6, 12
-# Each fit of a loop takes as long as the others, so this many stand for all.
-FITS, TIMED = SEEDS * (len(AUGMENT) + 1), 3
+AUGMENT = ["auto", "cz", "mixup"]
+SEEDS = 6
+FITS = SEEDS * (len(AUGMENT) + 1)  # `compare` adds no augmentation as a candidate.
+TRIALS = 12  # With two seeds each, `tune` makes as many fits.
+TIMED = 3  # Each fit of a loop takes as long as the others, so this many stand for all.
+TRAINING_SHARE = 0.8  # The loop splits where `compare` does by default.
 
 
 def by_hand(model: Callable[..., Any], series: list[TimeSeries], split: int) -> None:
-    scaled = Scaler().fit([one[:split] for one in series]).transform(series)
+    scaled = Scaler().fit([whole[:split] for whole in series]).transform(series)
     with quiet():
         for seed in range(TIMED):
-            fitted = model(random_state=seed).fit([one[:split] for one in scaled])
+            fitted = model(random_state=seed).fit([whole[:split] for whole in scaled])
             fitted.backtest(scaled, start=split, forecast_horizon=12, retrain=False, metric=rmse)
 
 
@@ -46,7 +49,8 @@ def tools(_: Namespace) -> pd.DataFrame:
     """How many times as fast as a loop of plain Darts' `fit` and `backtest`, for 24 fits."""
     rows = {}
     for job, (name, size, shape, epochs) in JOBS.items():
-        series, split = generated(*shape), int(0.8 * shape[1])
+        series = generated(*shape)
+        split = int(TRAINING_SHARE * shape[1])
         model = partial(model_of, name, PLAIN, 24, 12, n_epochs=epochs, **size)
         compare = partial(darts_cz.compare, model(), series, AUGMENT, SEEDS, verbose=False)
         runs = {"loop": partial(by_hand, model, series, split), "compare": compare}
@@ -59,7 +63,7 @@ def tools(_: Namespace) -> pd.DataFrame:
             runs |= {"compare": compare, "tune": tune}
         seconds = fastest(runs, rounds=1)
         loop = seconds.pop("loop") * FITS / TIMED
-        rows |= {(job, call): (loop, own, loop / own) for call, own in seconds.items()}
+        rows |= {(job, call): (loop, taken, loop / taken) for call, taken in seconds.items()}
     return pd.DataFrame(rows, index=["by hand, s", "ours, s", "speed-up"]).T
 
 
@@ -70,15 +74,19 @@ def commands(_: Namespace) -> pd.DataFrame:
     dates = pd.date_range("2015-01-01", periods=100, freq="MS", name="date")
     with tempfile.TemporaryDirectory() as folder:
         for count in (1, 40, 500, 5000):
-            path, series = f"{folder}/{count}.csv", generated(count, len(dates), 1)
-            frames = {f"s{i}": one.to_dataframe().set_index(dates) for i, one in enumerate(series)}
+            path = f"{folder}/{count}.csv"
+            frames = {
+                f"s{number}": series.to_dataframe().set_index(dates)
+                for number, series in enumerate(generated(count, len(dates), 1))
+            }
             pd.concat(frames, names=["id"]).set_axis(["value"], axis=1).to_csv(path)
             calls = {"forecast": ["forecast"]}
             if count in (1, 500):
                 calls["forecast --report"] = ["forecast", "--report", f"{folder}/page.html"]
             if count == 1:
                 calls["compare"] = ["compare"]
-            ours, shared = Path(sys.executable).with_name("darts-cz"), [path, "--horizon", "12"]
-            runs = {name: partial(run, [ours, *words, *shared]) for name, words in calls.items()}
+            program = Path(sys.executable).with_name("darts-cz")
+            shared = [path, "--horizon", "12"]
+            runs = {name: partial(run, [program, *words, *shared]) for name, words in calls.items()}
             rows[f"{count} series"] = fastest(runs, rounds=1)
     return pd.DataFrame(rows)
