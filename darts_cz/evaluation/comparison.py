@@ -19,7 +19,8 @@ from darts_cz.files import write_atomically
 from darts_cz.reports import pages, plots
 
 NAIVE = "seasonal naive"
-NAMED_AT_MOST = 10
+NAMED_AT_MOST = 10  # Skipped series with a note each. The rest share one, to keep the notes short.
+PLOTTED_CANDIDATES = 2  # The best few beside the reference, so that the lines can be told apart.
 
 
 class Row(NamedTuple):
@@ -147,11 +148,14 @@ class Comparison:
             worse = "other one is clearly worse" if self.rows else "candidate clearly does harm"
             harms = tried.verdict == "worse"
             text += "." if harms.all() else ", but its lead is not certain."
-            text += f" Every {worse}." * bool(len(harms) and harms.all())
+            if len(harms) and harms.all():
+                text += f" Every {worse}."
         else:
             text += f", which is {1 - best.ratio:.0%} below that of {self.reference}. That gain is "
             text += "clear." if best.verdict == "better" else "not certain: it could be chance."
-        if others := [one for one in tried.index[tried.verdict == "better"] if one != best.name]:
+        better = tried.index[tried.verdict == "better"]
+        others = [candidate for candidate in better if candidate != best.name]
+        if others:
             text += f" Clearly better than {self.reference}, with a higher error: "
             text += f"{', '.join(others)}."
         if failed := dict.fromkeys(name for name, _ in self.failures):
@@ -160,7 +164,18 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """What the table assumes, and what it leaves out."""
-        return list(self._notes())
+        return [*self._assumptions(), *self.caveats()]
+
+    def caveats(self) -> list[str]:
+        """The notes on the series that were not scored, and on the fits that failed."""
+        skipped = list(self.skipped.items())
+        caveats = [f"Not scored: {name} {reason}." for name, reason in skipped[:NAMED_AT_MOST]]
+        remaining = [name for name, _ in skipped[NAMED_AT_MOST:]]
+        if remaining:
+            caveats.append(f"Also too short to score: {', '.join(remaining)}.")
+        for (name, seed), reason in self.failures.items():
+            caveats.append(f"Failed: {name} with seed {seed}: {reason}")
+        return caveats
 
     def plot(self) -> plots.NotebookFigure:
         """Draw each candidate's ratio with its interval."""
@@ -168,21 +183,23 @@ class Comparison:
 
     def plot_forecasts(self) -> plots.NotebookFigure:
         """Draw the forecasts against the truth, for the first few series."""
-        tried = self._tried.error.dropna().nsmallest(2)
+        tried = self._tried.error.dropna().nsmallest(PLOTTED_CANDIDATES)
         lines = {
             name: np.mean([fit.shown for fit in self.fits(name).values()], axis=0)
             for name in [self.reference, *tried.index]
         }
-        real, tested, panels = self.backtest.real, list(self.backtest.origins), []
+        real = self.backtest.real
+        tested = list(self.backtest.origins)
+        panels = []
         for unit in range(lines[self.reference].shape[1]):
             row, component = divmod(unit, real.series[0].width)
             [series] = real.take([tested[row]]).weighted_series()
             title = f"{real.names[tested[row]]}: {series.components[component]}"
             truth = pd.Series(series.values()[:, component], series.time_index)
-            own = {name: values[0, unit] for name, values in lines.items()}
+            points = {name: values[0, unit] for name, values in lines.items()}
             best = list(lines.values())[min(1, len(tried))]
             band = best[1:, unit] if self.backtest.scorer.interval else None
-            panels.append(plots.Panel(title, truth, int(self.naive.starts[row, 0]), own, band))
+            panels.append(plots.Panel(title, truth, int(self.naive.starts[row, 0]), points, band))
         return plots.forecasts(panels)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -216,13 +233,15 @@ class Comparison:
     def _table(self) -> pd.DataFrame:
         overlap = self.backtest.horizon / self.backtest.stride
         paired = {name: self._paired(name) for name in [*self.results, *self.baselines]}
-        tests = {name: partial(paired_ratio, *own, overlap) for name, own in paired.items() if own}
+        tests = {
+            name: partial(paired_ratio, *pair, overlap) for name, pair in paired.items() if pair
+        }
         ratios = step_down({name: tests[name] for name in [*self.results][1:] if name in tests})
         ratios |= {name: tests[name](1) for name in self.baselines if name in tests}
         ratios[self.reference] = Ratio(1.0, 1.0, 1.0)
         rows = [
-            self._row(name, ratios[name], *own) if own else {"verdict": "unclear"}
-            for name, own in paired.items()
+            self._row(name, ratios[name], *pair) if pair else {"verdict": "unclear"}
+            for name, pair in paired.items()
         ]
         index = pd.Index(list(paired), name="candidate" if self.rows else "augment")
         columns = ["error", "ratio", "ci_low", "ci_high", "verdict", "coverage", "width", "seconds"]
@@ -232,18 +251,17 @@ class Comparison:
     def _paired(self, name: str) -> tuple[NDArray, NDArray] | None:
         """A row's losses and the reference's, on the seeds that both finished."""
         plain = self.fits(self.reference)
-        own = (
-            dict.fromkeys(plain, self.baselines[name])
-            if name in self.baselines
-            else self.fits(name)
-        )
-        seeds = [seed for seed in plain if seed in own]
+        fits: dict[int | None, Score]
+        if name in self.baselines:
+            fits = dict.fromkeys(plain, self.baselines[name])
+        else:
+            fits = self.fits(name)
+        seeds = [seed for seed in plain if seed in fits]
         if not seeds or not self._usable.any():
             return None
-        losses = [
-            np.stack([fits[seed].losses[self._usable] for seed in seeds]) for fits in (own, plain)
-        ]
-        return losses[0], losses[1]
+        losses = np.stack([fits[seed].losses[self._usable] for seed in seeds])
+        reference = np.stack([plain[seed].losses[self._usable] for seed in seeds])
+        return losses, reference
 
     def _row(self, name: str, ratio: Ratio, losses: NDArray, reference: NDArray) -> dict[str, Any]:
         fits = self.fits(name).values()
@@ -261,9 +279,10 @@ class Comparison:
             "seconds": float(np.mean([fit.seconds for fit in fits])),
         }
 
-    def _notes(self) -> Iterator[str]:
+    def _assumptions(self) -> Iterator[str]:
         backtest = self.backtest
-        seeds, origins = len(self.results[self.reference]), self.naive.starts.shape[1]
+        seeds = len(self.results[self.reference])
+        origins = self.naive.starts.shape[1]
         yield (
             f"Error: {backtest.scorer.name} at horizon {backtest.horizon}, from up to "
             f"{origins} origins after the split, with no refit. Seeds: {seeds}."
@@ -282,9 +301,3 @@ class Comparison:
             yield f"Coverage and width are those of the {interval[1] - interval[0]:.0%} interval."
         yield from self.training_notes
         yield f"The seasonal-naive forecast has period {self.season}."
-        reasons = [f"{name} {reason}" for name, reason in self.skipped.items()]
-        yield from (f"Not scored: {reason}." for reason in reasons[:NAMED_AT_MOST])
-        if unnamed := list(self.skipped)[NAMED_AT_MOST:]:
-            yield f"Also too short to score: {', '.join(unnamed)}."
-        for (name, seed), reason in self.failures.items():
-            yield f"Failed: {name} with seed {seed}: {reason}"
