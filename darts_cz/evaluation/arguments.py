@@ -8,6 +8,7 @@ from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.darts_adapter.quiet import quiet
 
 Candidates = Augmenter | str | Iterable[Augmenter | str | None] | None
+SEED_LIMIT = 2**32  # NumPy's RandomState takes only seeds below this.
 
 
 def check_counts(**counts: object) -> None:
@@ -21,7 +22,7 @@ def seed_list(seeds: int | Iterable[int]) -> list[int]:
         check_counts(seeds=seeds)
         return list(range(seeds))
     given = list(seeds)
-    valid = all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in given)
+    valid = all(isinstance(seed, Integral) and 0 <= seed < SEED_LIMIT for seed in given)
     if not given or not valid or len(set(given)) < len(given):
         raise ValueError(f"seeds must be a count, or different whole numbers from 0, got {given}.")
     return list(map(int, given))

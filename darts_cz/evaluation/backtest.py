@@ -86,23 +86,25 @@ class Backtest(Holdout):
         """
         data = series if isinstance(series, Data) else Data.of(series, **inputs)
         with quiet():
-            spec, models = spec_of(model), list(beside) or [model]
+            spec = spec_of(model)
+            models = list(beside) or [model]
             if validation_split is None and (keep_best or spec.needs_validation):
                 validation_split = Partition.LAST_FIFTH
             validates = validation_split is Partition.LAST_FIFTH
-            validates |= any(spec_of(one).needs_validation for one in beside)
+            validates |= any(spec_of(other).needs_validation for other in beside)
             needs = Needs.of(models, horizon, validates)
             check_counts(horizon=needs.horizon, stride=stride, num_samples=num_samples)
             _check_inputs(models, data, fit_kwargs or {})
             _check_past_covariates(model, data, needs.horizon)
             parts = Partition.of(needs, data, split, validation_split, stride, Needs.of([model], 1))
-            real, data = parts.data, _as_taken_by(model, parts.data)
+            real = parts.data
+            data = _as_taken_by(model, real)
             if scaler:
                 data = with_scaled_statics(data, _categorical(model, "static"))
             scaling = Scaling.fit(
                 data.head(parts.cuts),
                 # A local model scales for itself, and may need the true zero.
-                scaler is not True and scaler if spec.is_local else scaler,
+                False if spec.is_local and scaler is True else scaler,
                 is_bounded(model.likelihood),
                 np.float64 if spec.is_local else dtype,
                 _categorical(model, "past") + _categorical(model, "future"),
@@ -139,13 +141,16 @@ class Backtest(Holdout):
     def notes(self) -> list[str]:
         if self.job.spec.is_local:
             return [f"{self.model_name} is fitted anew at each origin, on each series alone."]
-        held_out = "The end of the training part is held out as the validation set."
-        return [self.scaling.description, *[held_out] * ("val_series" in self.job.arguments)]
+        notes = [self.scaling.description]
+        if "val_series" in self.job.arguments:
+            notes.append("The end of the training part is held out as the validation set.")
+        return notes
 
     def forecasts(self, fit: Fitted) -> Iterator[Forecasts]:
         """Yield a fit's forecasts, series by series, in runs of origins of a bounded size."""
         exact = own_quantiles(fit.model, self.horizon) if self.scorer.reads_quantiles else ()
-        exact = exact if set(self.scorer.quantiles) <= set(exact) else ()
+        if not set(self.scorer.quantiles) <= set(exact):
+            exact = ()
         runs = self._windows(fit.model).forecast(fit.model, self.num_samples, fit.seed, bool(exact))
         for index, origins, values in by_series(runs, self.origins):
             yield self.beside_actual(index, origins, self.scaling.restore(values, index), exact)
@@ -156,7 +161,7 @@ class Backtest(Holdout):
 
     def groups(self, members: Sequence[Member]) -> list[Group]:
         workload = self._workload
-        return [Group(own, workload.seconds(len(own))) for own in workload.groups(members)]
+        return [Group(group, workload.seconds(len(group))) for group in workload.groups(members)]
 
     def _train(self, members: Sequence[Member]) -> Iterable[Fitted | Exception]:
         if self.trainer:
@@ -170,7 +175,8 @@ class Backtest(Holdout):
 
     def _windows(self, model: Any) -> Any:
         if "windows" not in vars(self):
-            tested, origins = self.scaled.take(list(self.origins)), list(self.origins.values())
+            tested = self.scaled.take(list(self.origins))
+            origins = list(self.origins.values())
             vars(self)["windows"] = forecaster_of(
                 model,
                 tested.series,
@@ -199,7 +205,8 @@ def _categorical(model: Any, kind: str) -> list[str]:
 def _check_past_covariates(model: Any, data: Data, horizon: int) -> None:
     """Beyond its output, a model reads their real later values, which no real forecast has."""
     if data.past_covariates and _takes(model, "past_covariates"):
-        latest, chunk = model.extreme_lags[3], model.output_chunk_length
+        latest = model.extreme_lags[3]  # The latest lag of the past covariates.
+        chunk = model.output_chunk_length
         if latest is not None and chunk and horizon - chunk + latest >= 0:
             raise ValueError(
                 f"At horizon {horizon}, {type(model).__name__} would read past_covariates from the "

@@ -35,7 +35,8 @@ class Cache:
         try:
             with np.load(io.BytesIO(path.read_bytes())) as stored:
                 parts = {name: stored[name][()] for name in stored}
-            return (Score if parts.pop(IS_SCORE) else SimpleNamespace)(**parts)
+            is_score = parts.pop(IS_SCORE)
+            return Score(**parts) if is_score else SimpleNamespace(**parts)
         except (BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError):
             warnings.warn(f"{path} is damaged, so its fit runs again.", stacklevel=2)
             return None

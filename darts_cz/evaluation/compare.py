@@ -100,12 +100,12 @@ def compare(
         raise ValueError("model must be a Darts model, or a list with one or more.")
     beside = models if isinstance(model, list | tuple) else ()
     with quiet():
-        for one in models:
-            spec_of(one)
+        for compared_model in models:
+            spec_of(compared_model)
     entries = []
-    for one in models:
+    for compared_model in models:
         backtest = Backtest.of(
-            one,
+            compared_model,
             data,
             split,
             beside=beside,
@@ -120,12 +120,15 @@ def compare(
         )
         season = backtest.scorer.season  # The first model's serves all.
         spec = backtest.job.spec
-        own = (getattr(one, "augment", None) or DEFAULT_CANDIDATES) if augment is None else augment
+        asked: Candidates
         if not spec.takes_augment and (beside or augment is None):
-            own = []
-        entries.append(
-            Entry(backtest, [NoAugmentation(), *read_candidates(own, spec)], spec.takes_augment)
-        )
+            asked = []
+        elif augment is None:
+            asked = getattr(compared_model, "augment", None) or DEFAULT_CANDIDATES
+        else:
+            asked = augment
+        candidates = [NoAugmentation(), *read_candidates(asked, spec)]
+        entries.append(Entry(backtest, candidates, spec.takes_augment))
     return run_entries(entries, seeds, bool(beside), Runner(n_jobs, cache, verbose))
 
 
@@ -142,22 +145,33 @@ def run_entries(
 ) -> Comparison:
     """Fit each model with each of its candidates. `named` rows say the model."""
     with runner:
-        first, numbers = entries[0].backtest, seed_list(seeds)
+        first = entries[0].backtest
+        numbers = seed_list(seeds)
         naive = first.score_naive()  # First, so that a metric that fails costs no fit.
-        rows, fits, names = {}, {}, Counter[str]()
+        rows, fits = {}, {}
+        times_seen = Counter[str]()
         for backtest, candidates, is_random in entries:
-            names[name := backtest.model_name] += 1
-            name += f" {names[name]}" * (names[name] > 1)
-            for one in candidates:
-                label = name + f" with {one}" * (str(one) != "none") if named else str(one)
-                rows[label] = Row(name, str(one))
+            name = backtest.model_name
+            times_seen[name] += 1
+            if times_seen[name] > 1:  # Models of one class are told apart by a number.
+                name = f"{name} {times_seen[name]}"
+            for augmenter in candidates:
+                text = str(augmenter)
+                if not named:
+                    label = text
+                elif text == "none":
+                    label = name
+                else:
+                    label = f"{name} with {text}"
+                rows[label] = Row(name, text)
                 for seed in numbers if is_random else numbers[:1]:
-                    fits[label, seed] = Fit(backtest, one, seed)
+                    fits[label, seed] = Fit(backtest, augmenter, seed)
         outcomes = dict(zip(fits, runner.run(list(fits.values())), strict=True))
     results = {
         label: {seed: outcomes.get((label, seed), outcomes[label, numbers[0]]) for seed in numbers}
         for label in rows
     }
-    require_a_score(list(next(iter(results.values())).values()))
+    reference_fits = next(iter(results.values()))
+    require_a_score(list(reference_fits.values()))
     notes = dict.fromkeys(note for entry in entries for note in entry.backtest.notes())
     return Comparison(first, results, {NAIVE: naive}, list(notes), rows if named else {})

@@ -49,7 +49,8 @@ class Data:
                     raise ValueError(
                         f"{argument} must be one series or {len(targets)}, like series."
                     )
-        if isinstance(weights := companions.get("sample_weight"), list):
+        weights = companions.get("sample_weight")
+        if isinstance(weights, list):
             targets = list(map(_without_unweighted, targets, weights))
         for name, target in zip(names, targets, strict=True):
             check_finite(target, name)
@@ -118,12 +119,16 @@ class Data:
         if isinstance(split, Sequence) and not isinstance(split, str):
             if len(split) != len(indices):
                 raise ValueError(f"split must be one value or {len(indices)}, one for each series.")
-            return [_steps_before(index, one) for index, one in zip(indices, split, strict=True)]
+            return [
+                _steps_before(index, point) for index, point in zip(indices, split, strict=True)
+            ]
         if isinstance(split, str | date) or not self.share_a_timeline:
             return [_steps_before(index, split) for index in indices]
         # A share is one of all the values, and a number counts the steps of the whole timeline.
-        pooled = (np.sort if isinstance(split, float) else np.unique)(np.concatenate(indices))
-        if (before := _steps_before(pooled, split)) == len(pooled):
+        times = np.concatenate(indices)
+        pooled = np.sort(times) if isinstance(split, float) else np.unique(times)
+        before = _steps_before(pooled, split)
+        if before == len(pooled):
             return [len(index) for index in indices]
         return [int(index.searchsorted(pooled[before])) for index in indices]
 
@@ -145,7 +150,8 @@ def _masked(series: TimeSeries, weight: TimeSeries) -> TimeSeries:
 
 def _without_unweighted(series: TimeSeries, weight: TimeSeries) -> TimeSeries:
     """Hold the last value over those with no weight, which later windows would read as inputs."""
-    if (masked := _masked(series, weight)) is series:
+    masked = _masked(series, weight)
+    if masked is series:
         return series
     values = masked.all_values(copy=False)
     held = pd.DataFrame(values.reshape(len(values), -1)).ffill().bfill().fillna(0).to_numpy()

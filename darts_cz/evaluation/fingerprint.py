@@ -17,7 +17,9 @@ from torch import Tensor
 
 from darts_cz.evaluation.scaling import Scaling
 
+# A new version of any of these can change a fit's result.
 LIBRARIES = ("darts-cz", "darts", "torch", "pytorch-lightning")
+LONGEST_WARNING = 300  # Characters. The error that it quotes can print a whole object.
 
 
 def fingerprint(*things: object) -> str:
@@ -25,7 +27,7 @@ def fingerprint(*things: object) -> str:
         return _Hasher(hash_name="sha1").hash((things, _versions()))
     except (PicklingError, RecursionError, TypeError) as error:
         message = f"These fits cannot be resumed, as a change to them would go unseen: {error}"
-        warnings.warn(message[:300], stacklevel=2)
+        warnings.warn(message[:LONGEST_WARNING], stacklevel=2)
         return uuid4().hex
 
 

@@ -38,7 +38,8 @@ class Forecasts:
             return self.values[..., [self.quantiles.index(level) for level in levels]]
         # As np.quantile, which is ten times slower than one sort on many short rows.
         places = np.asarray(levels) * (self.values.shape[-1] - 1)
-        low, high = (self._sorted[..., end(places).astype(int)] for end in (np.floor, np.ceil))
+        low = self._sorted[..., np.floor(places).astype(int)]
+        high = self._sorted[..., np.ceil(places).astype(int)]
         return low + (high - low) * (places % 1)
 
     @cached_property

@@ -106,7 +106,8 @@ class Holdout:
 
     def score_naive(self) -> Score:
         """Score the seasonal-naive forecast from the same origins."""
-        season, spread = self.scorer.season, bool(self.scorer.quantiles)
+        season = self.scorer.season
+        spread = bool(self.scorer.quantiles)
 
         def forecasts() -> Iterator[Forecasts]:
             for index, origins in self.origins.items():
@@ -162,4 +163,5 @@ class Holdout:
 
 def members_of(augment: Candidates, seeds: int | Iterable[int]) -> list[Member]:
     numbers = seed_list(seeds)
-    return [Member(one, seed) for one in map(parse, as_list(augment)) for seed in numbers]
+    augmenters = map(parse, as_list(augment))
+    return [Member(augmenter, seed) for augmenter in augmenters for seed in numbers]

@@ -8,6 +8,9 @@ import numpy as np
 
 from darts_cz.evaluation.data import Data, Split
 
+# By default, the last of this many parts of the training period is the validation set.
+TRAINING_PARTS = 5
+
 
 class Needs(NamedTuple):
     """What the most demanding of some models needs of a series.
@@ -34,10 +37,13 @@ class Needs(NamedTuple):
             raise ValueError(
                 "The models differ in output_chunk_shift, so they forecast other steps."
             )
-        window, shift = max(model.min_train_series_length for model in models), shifts.pop()
+        window = max(model.min_train_series_length for model in models)
+        shift = shifts.pop()
         chunk = max(chunks, default=1)
-        horizon = next(iter(chunks), 1) if horizon is None else horizon
-        return cls(window, chunk, shift, horizon, window + (chunk + shift) * validates)
+        if horizon is None:
+            horizon = chunks[0] if chunks else 1
+        least = window + chunk + shift if validates else window
+        return cls(window, chunk, shift, horizon, least)
 
 
 @dataclass(frozen=True)
@@ -68,12 +74,20 @@ class Partition:
 
     @classmethod
     def of(
-        cls, needs: Needs, data: Data, split: Split, validation: Any, stride: int, own: Needs
+        cls,
+        needs: Needs,
+        data: Data,
+        split: Split,
+        validation: Any,
+        stride: int,
+        model_needs: Needs,
     ) -> "Partition":
-        """`needs` are those of all the compared models, and `own` those of the one that trains."""
+        """`needs` are those of all the compared models, and `model_needs` the trained one's."""
         _, chunk, shift, horizon, needed = needs
-        window, held_out = own.window, own.chunk + shift
-        cuts, weighted = data.lengths_before(split), data.weighted_series()
+        window = model_needs.window
+        held_out = model_needs.chunk + shift
+        cuts = data.lengths_before(split)
+        weighted = data.weighted_series()
         usable: list[int] = []
         origins, skipped = {}, {}
         for index, (name, series, cut) in enumerate(zip(data.names, weighted, cuts, strict=True)):
@@ -85,7 +99,8 @@ class Partition:
             if not counted[:cut].any():
                 skipped[name] = "has no value with weight before the split"
                 continue
-            if (tested := len(series) - cut) < horizon + shift:
+            tested = len(series) - cut
+            if tested < horizon + shift:
                 skipped[name] = (
                     f"has {tested} steps after the split, and a forecast needs {horizon + shift}"
                 )
@@ -105,10 +120,11 @@ class Partition:
         if validation is None:
             ends = cuts
         elif validation is cls.LAST_FIFTH:
-            ends = [max(window, cut - max(held_out, cut // 5)) for cut in cuts]
+            ends = [max(window, cut - max(held_out, cut // TRAINING_PARTS)) for cut in cuts]
         else:
             ends = data.head([max(1, cut) for cut in cuts]).lengths_before(validation)
-        cuts, ends = ([steps[index] for index in usable] for steps in (cuts, ends))
+        cuts = [cuts[index] for index in usable]
+        ends = [ends[index] for index in usable]
         data = data.take(usable)
         data.check_covariates(horizon)
         data = replace(data, series=[series.astype(np.float64) for series in data.series])
@@ -122,15 +138,19 @@ class Partition:
 
     def fit_arguments(self, scaled: Data) -> dict[str, Any]:
         """What Darts' `fit` takes. Nothing in it comes after the split."""
-        known, arguments = scaled.head(self.cuts), dict[str, Any]()
+        known = scaled.head(self.cuts)
+        arguments: dict[str, Any] = {}
         for prefix, indices in (("", self._trained), ("val_", self._validated)):
             part = known.take(indices)
             pairs = zip(part.series, (self.ends[index] for index in indices), strict=True)
-            series = [one[end - self.lead :] if prefix else one[:end] for one, end in pairs]
-            own = {"series": series, "sample_weight": part.sample_weight, **part.covariates}
+            series = [
+                target[end - self.lead :] if prefix else target[:end] for target, end in pairs
+            ]
+            inputs = {"series": series, "sample_weight": part.sample_weight, **part.covariates}
             if prefix and isinstance(part.sample_weight, str):
-                del own["sample_weight"]  # A ramp would start again in the validation set.
-            arguments |= {prefix + name: given for name, given in own.items() if indices}
+                del inputs["sample_weight"]  # A ramp would start again in the validation set.
+            if indices:
+                arguments |= {prefix + name: given for name, given in inputs.items()}
         return arguments
 
     @property

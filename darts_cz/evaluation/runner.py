@@ -26,7 +26,9 @@ from darts_cz.fitting.jobs import Member
 _ONE_FIT_AT_A_TIME = threading.Lock()
 _THREAD_POOLS = ThreadpoolController()
 # A worker takes several seconds to import Darts, and joblib keeps an idle one for five minutes.
-WORTH_WORKERS_SECONDS, WORKERS_STAY_SECONDS = 10.0, 290.0
+WORTH_WORKERS_SECONDS = 10.0
+WORKERS_STAY_SECONDS = 290.0
+LONGEST_REASON = 400  # Characters. Each failure is one note under the table.
 
 
 class Group(NamedTuple):
@@ -107,7 +109,8 @@ class Runner:
 
     def _finished(self, jobs: list[_Job]) -> Iterator[tuple[list[int], list[Any]]]:
         while jobs and self._stays_here(jobs):
-            started, job = time.perf_counter(), jobs.pop(0)
+            started = time.perf_counter()
+            job = jobs.pop(0)
             yield _attempt(job)
             self._spent += time.perf_counter() - started
             self._expected += job.seconds
@@ -126,7 +129,8 @@ class Runner:
             return False
         running = time.monotonic() - Runner._workers_last_used < WORKERS_STAY_SECONDS
         pace = self._spent / self._expected if self._expected else 1.0
-        fits, left = sum(len(job.places) for job in jobs), self.progress.total - self.progress.n
+        fits = sum(len(job.places) for job in jobs)
+        left = self.progress.total - self.progress.n
         seconds = pace * sum(job.seconds for job in jobs) * max(1, left / fits)
         return len(jobs) == 1 or (not running and seconds < WORTH_WORKERS_SECONDS)
 
@@ -169,11 +173,14 @@ def _jobs(fits: Sequence[Fit], results: list[Any]) -> Iterator[_Job]:
     for places in by_task.values():
         if all(results[place] is not None for place in places):
             continue
-        task, members = fits[places[0]].task, [Member(*fits[place][1:]) for place in places]
+        task = fits[places[0]].task
+        members = [Member(fits[place].augmenter, fits[place].seed) for place in places]
         place_of = {id(member): place for member, place in zip(members, places, strict=True)}
         for group in task.groups(members):
-            if missing := [one for one in group.members if results[place_of[id(one)]] is None]:
-                yield _Job(task, missing, [place_of[id(one)] for one in missing], group.seconds)
+            missing = [member for member in group.members if results[place_of[id(member)]] is None]
+            if missing:
+                missing_places = [place_of[id(member)] for member in missing]
+                yield _Job(task, missing, missing_places, group.seconds)
 
 
 def _attempt(job: _Job) -> tuple[list[int], list[Any]]:
@@ -182,8 +189,11 @@ def _attempt(job: _Job) -> tuple[list[int], list[Any]]:
             outcomes = list(job.task.results(job.members))
         except Exception as error:
             outcomes = [error] * len(job.members)
-    return job.places, [_failure(one) if isinstance(one, Exception) else one for one in outcomes]
+    results = [
+        _failure(outcome) if isinstance(outcome, Exception) else outcome for outcome in outcomes
+    ]
+    return job.places, results
 
 
 def _failure(error: Exception) -> Failure:
-    return Failure(textwrap.shorten(f"{type(error).__name__}: {error}", 400))
+    return Failure(textwrap.shorten(f"{type(error).__name__}: {error}", LONGEST_REASON))

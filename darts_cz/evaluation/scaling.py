@@ -18,7 +18,10 @@ from numpy.typing import DTypeLike, NDArray
 from darts_cz.darts_adapter.data.ranges import low_and_span
 from darts_cz.evaluation.data import Data
 
+# A covariate hardly changes in a series if its span is under this share of that in the others.
 HARDLY = 0.1
+# A scaler's round trip may miss by this share of the range, which allows for rounding.
+ROUND_TRIP_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,15 @@ class MinMax:
             if not channel[:, 1].any():
                 channel[:, 1] = np.inf  # No effect can have been learned, so it stays at zero.
                 continue
-            own, varying = _usual_value(*channel.T), channel[channel[:, 1] > 0]
+            levels = _usual_value(*channel.T)
+            varying = channel[channel[:, 1] > 0]
             shares = varying[:, 1] / np.abs(_usual_value(*varying.T))
             low, span = np.median(varying[shares >= np.median(shares)], axis=0)
             # At another level, such as a dearer product's price, the range is in proportion.
             usual = _usual_value(low, span)
-            apart = ((own < low) | (own > low + span)) & (own * usual > 0)
-            borrowed = np.divide(own, usual, out=np.ones_like(own), where=apart)[:, None] * [
-                low,
-                span,
-            ]
+            apart = ((levels < low) | (levels > low + span)) & (levels * usual > 0)
+            proportions = np.divide(levels, usual, out=np.ones_like(levels), where=apart)
+            borrowed = proportions[:, None] * [low, span]
             still = channel[:, 1] < HARDLY * borrowed[:, 1]
             channel[still] = borrowed[still]
         ranges[..., group[0].components.isin(list(categorical))] = [[0], [1]]
@@ -106,7 +108,8 @@ class Scaling:
             return cls(scalers, np.dtype(dtype), text)
         targets = [_as(series, np.float64) for series in train.weighted_series()]
         if scaler is True:
-            scalers["series"], how = MinMax.of_targets(targets), "min-max scaled"
+            scalers["series"] = MinMax.of_targets(targets)
+            how = "min-max scaled"
         else:
             steps = copy.deepcopy(list(scaler) if isinstance(scaler, Pipeline) else [scaler])
             scalers["series"] = Pipeline(steps)
@@ -124,7 +127,8 @@ class Scaling:
         try:
             scaled = self.scalers["series"].transform(series, series_idx=0).all_values()
             back = self.restore(scaled[::-1], 0)[::-1]
-            return np.allclose(back, series.all_values(), atol=1e-6 * np.ptp(series.all_values()))
+            tolerance = ROUND_TRIP_TOLERANCE * np.ptp(series.all_values())
+            return np.allclose(back, series.all_values(), atol=tolerance)
         except (AttributeError, TypeError, ValueError):
             return False
 
@@ -139,7 +143,8 @@ class Scaling:
 
     def restore(self, values: NDArray, index: int) -> NDArray:
         """Put `(..., components, samples)` forecasts of one series back in its units."""
-        values, scaler = values.astype(np.float64), self.scalers.get("series")
+        values = values.astype(np.float64)
+        scaler = self.scalers.get("series")
         if scaler is None:
             return values
         if isinstance(scaler, MinMax):
@@ -152,10 +157,12 @@ class Scaling:
 
 def with_scaled_statics(data: Data, categorical: Collection[str]) -> Data:
     """Number any text, and min-max scale static covariates. Ids to embed stay whole."""
-    series, statics = data.series, data.series[0].static_covariates
+    series = data.series
+    statics = series[0].static_covariates
     if statics is None:
         return data
-    if text := [name for name in statics if name not in statics.select_dtypes("number")]:
+    text = [name for name in statics if name not in statics.select_dtypes("number")]
+    if text:
         series = StaticCovariatesTransformer(cols_num=[], cols_cat=text).fit_transform(series)
     sizes = [name for name in statics if name not in categorical]
     scaler = StaticCovariatesTransformer(cols_num=sizes, cols_cat=[])

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from darts_cz.evaluation.forecasts import Forecasts
 from darts_cz.fitting.predicting import quantiles_of
 
+# Scored where a model has no quantiles of its own. The outermost two make a 90% interval.
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-SHOWN = 4
+SHOWN = 4  # A score keeps the forecasts of this many units, one for each panel of a plot.
 Metric = Callable[..., Any] | str
 SCALED = ("mase", "wape")  # Each is the absolute error over one scale for each component.
 # The usual metrics, for all origins at once: what is averaged over the horizon, and a last step.
@@ -76,15 +77,17 @@ class Scorer:
         if not likely or not all(model.supports_probabilistic_prediction for model in models):
             return cls(checked_metric(metric or metrics.rmse), (), season)
         # A quantile model's samples stop at its own quantiles.
-        given = [own for own in map(quantiles_of, likely) if own is not None]
-        own = tuple(map(float, max(given, key=min, default=QUANTILES)))
-        inner = tuple(q for q in own if QUANTILES[0] <= q <= QUANTILES[-1])
-        return cls(checked_metric(metric or metrics.mql), inner if len(inner) > 1 else own, season)
+        given = [levels for levels in map(quantiles_of, likely) if levels is not None]
+        quantiles = tuple(map(float, max(given, key=min, default=QUANTILES)))
+        inner = tuple(q for q in quantiles if QUANTILES[0] <= q <= QUANTILES[-1])
+        scored = inner if len(inner) > 1 else quantiles
+        return cls(checked_metric(metric or metrics.mql), scored, season)
 
     @property
     def name(self) -> str:
-        own = self.metric if self.metric in SCALED else getattr(self.metric, "__name__", "error")
-        return "pinball loss" if self.metric is metrics.mql else own
+        if self.metric is metrics.mql:
+            return "pinball loss"
+        return self.metric if self.metric in SCALED else getattr(self.metric, "__name__", "error")
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -100,9 +103,10 @@ class Scorer:
         losses: list[NDArray] = []
         shown: list[NDArray] = []
         starts, means = [], []
-        for index, own in groupby(runs, key=lambda run: run.series):
-            drawn, measured = _Lines(truth[index], SHOWN - len(shown), self.interval), []
-            for run in own:
+        for index, series_runs in groupby(runs, key=lambda run: run.series):
+            drawn = _Lines(truth[index], SHOWN - len(shown), self.interval)
+            measured = []
+            for run in series_runs:
                 measured.append((self._errors(truth[index], run), self._sums(run), run.starts))
                 drawn.add(run)
             errors, sums, firsts = zip(*measured, strict=True)
@@ -113,24 +117,28 @@ class Scorer:
             losses.extend(np.hstack(errors) / np.where(scale > 0, scale, np.inf)[:, None])
             shown += list(drawn.values[starts[-1][0] :].swapaxes(0, 1))
         coverage, width, bias, miss, size = np.hstack(means)
-        lines = np.array([_pad([own[:, part] for own in shown]) for part in range(3)])
+        points = _pad([unit[:, 0] for unit in shown])
+        lows = _pad([unit[:, 1] for unit in shown])
+        highs = _pad([unit[:, 2] for unit in shown])
+        lines = np.array([points, lows, highs])
         return Score(_pad(losses), _pad(starts), lines, coverage, width, bias, miss, size)
 
     def _scale(self, truth: TimeSeries, seen: int, size: NDArray) -> NDArray:
         if self.metric != "mase":
             return size if self.metric == "wape" else np.ones_like(size)
-        values, lag = truth.values(copy=False)[:seen], self.season if self.season < seen else 1
+        values = truth.values(copy=False)[:seen]
+        lag = self.season if self.season < seen else 1
         return _mean(np.abs(values[lag:] - values[:-lag])[None])[:, 0]
 
     def _errors(self, truth: TimeSeries, run: Forecasts) -> NDArray:
         """Return the `(components, origins)` errors."""
         if self.reads_quantiles:
-            levels, misses = np.array(self.quantiles), run.quantile(self.quantiles)
-            misses = run.actual[..., None] - misses
+            levels = np.array(self.quantiles)
+            misses = run.actual[..., None] - run.quantile(self.quantiles)
             errors = _mean(2 * np.maximum(levels * misses, (levels - 1) * misses).mean(axis=3))
         elif self.metric in AT_ONCE and truth.is_deterministic:
-            each, last = AT_ONCE[self.metric]
-            errors = last(_mean(each(run.point - run.actual)))
+            per_step, finish = AT_ONCE[self.metric]
+            errors = finish(_mean(per_step(run.point - run.actual)))
         else:
             errors = _by_darts(self.metric, truth, run)
         if (errors < 0).any() or np.isinf(errors).any():
@@ -139,12 +147,14 @@ class Scorer:
 
     def _sums(self, run: Forecasts) -> NDArray:
         """For each component, the sums behind a `Score`'s means, and how many outcomes count."""
-        counted, errors = ~np.isnan(run.actual), run.point - run.actual
+        counted = ~np.isnan(run.actual)
+        errors = run.point - run.actual
         band = np.full((2, run.actual.shape[2]), np.nan)
         if self.interval:
             low, high = np.moveaxis(run.quantile(self.interval), -1, 0)
             inside = (low <= run.actual) & (run.actual <= high)
-            band = np.sum([inside, (high - low) * counted], axis=(1, 2))
+            widths = np.where(counted, high - low, 0)
+            band = np.sum([inside, widths], axis=(1, 2))
         terms = errors, np.abs(errors), np.abs(run.actual), counted
         return np.vstack([band, *(np.nansum(term, axis=(0, 1)) for term in terms)])
 
@@ -168,7 +178,9 @@ def _mean(errors: NDArray) -> NDArray:
 
 
 def _by_darts(metric: Callable[..., Any], truth: TimeSeries, run: Forecasts) -> NDArray:
-    times, horizon, options = truth.time_index, run.values.shape[1], dict[str, Any]()
+    times = truth.time_index
+    horizon = run.values.shape[1]
+    options: dict[str, Any] = {}
     series = [
         TimeSeries(times[start : start + horizon], values, components=truth.components, copy=False)
         for start, values in zip(run.starts, run.values, strict=True)
@@ -195,7 +207,11 @@ def _by_darts(metric: Callable[..., Any], truth: TimeSeries, run: Forecasts) -> 
             # A metric for each step, such as `ae`.
             values = np.reshape(values, run.actual.shape).swapaxes(1, 2)
     else:
-        values = np.stack([errors(truth[c], [s[c] for s in series]) for c in truth.components], 1)
+        by_component = []
+        for component in truth.components:
+            forecasts = [forecast[component] for forecast in series]
+            by_component.append(errors(truth[component], forecasts))
+        values = np.stack(by_component, axis=1)
     return _mean(np.reshape(values, (len(series), truth.width, -1)).swapaxes(1, 2))
 
 
@@ -206,12 +222,13 @@ def _pair_by_pair(metric: Callable[..., Any], truths: Any, forecasts: Any) -> li
 
 def _of_counted(metric: Callable[..., Any], actual: TimeSeries, forecast: TimeSeries) -> float:
     """A series can have no gaps, so steps with weight are renumbered where others lie between."""
-    if (counted := ~np.isnan(actual.values(copy=False)[:, 0])).all():
+    counted = ~np.isnan(actual.values(copy=False)[:, 0])
+    if counted.all():
         return metric(actual, forecast)
     if not counted.any():
         return np.nan
     return metric(
-        *(TimeSeries.from_values(one.all_values()[counted]) for one in (actual, forecast))
+        *(TimeSeries.from_values(series.all_values()[counted]) for series in (actual, forecast))
     )
 
 
@@ -222,7 +239,8 @@ class _Lines:
         self, series: TimeSeries, count: int, interval: tuple[float, float] | None
     ) -> None:
         self.values = np.full((len(series), min(count, series.width), 3), np.nan)
-        self.free, self.interval = 0, interval
+        self.free = 0  # The first step that no forecast has filled.
+        self.interval = interval
 
     def add(self, run: Forecasts) -> None:
         if count := self.values.shape[1]:

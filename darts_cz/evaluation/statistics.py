@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 from scipy import fft, signal, stats
 
 Key = TypeVar("Key")
-CONFIDENCE = 0.95
+CONFIDENCE = 0.95  # The usual level, and the one that the notes and reports state.
 # A perfect forecast of one series would otherwise make a geometric mean zero.
 PERFECT_RATIO = 0.01
+WIDEST_LOG_MARGIN = 700  # The exponential of much more would overflow a float.
+# Lazarus et al.'s rule for the number of cosine waves: 0.4 times the origins to the power 2/3.
+WAVES_FACTOR, WAVES_POWER = 0.4, 2 / 3
+FEWEST_WAVES = 3  # Each is a degree of freedom, and with fewer the t value is huge.
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,17 @@ class Ratio:
 
     @property
     def verdict(self) -> str:
-        return "better" if self.high < 1 else "worse" if self.low > 1 else "unclear"
+        if self.high < 1:
+            return "better"
+        return "worse" if self.low > 1 else "unclear"
 
 
 def mean_error(losses: NDArray, baseline: NDArray) -> float:
     """Average `(seeds, units, origins)` losses, geometrically over units so that none dominates."""
-    own, reference = _unit_means(losses), _unit_means(baseline)
-    if len(own) == 1:
-        return float(own[0])
-    return float(stats.gmean(np.where(own > 0, own, PERFECT_RATIO * reference)))
+    errors, reference = _unit_means(losses), _unit_means(baseline)
+    if len(errors) == 1:
+        return float(errors[0])
+    return float(stats.gmean(np.where(errors > 0, errors, PERFECT_RATIO * reference)))
 
 
 def error_ratio(losses: NDArray, baseline: NDArray) -> float:
@@ -61,7 +67,7 @@ def paired_ratio(losses: NDArray, baseline: NDArray, overlap: float, comparisons
     period_variance, waves = _period_variance(terms.mean(axis=0), overlap)
     variances = np.array([terms.mean(axis=1).var(ddof=1) / seeds, period_variance])
     width = _half_width(variances, np.array([seeds - 1, waves]), (1 - CONFIDENCE) / comparisons)
-    margin = np.exp(min(width, 700))
+    margin = np.exp(min(width, WIDEST_LOG_MARGIN))
     return Ratio(ratio, float(ratio / margin), float(ratio * margin))
 
 
@@ -88,11 +94,12 @@ def _half_width(variances: NDArray, freedom: NDArray, chance: float) -> float:
     (Satterthwaite 1946), which helps few seeds, but never beyond the period's: that would trust a
     period whose few waves happen to be small.
     """
-    if not (total := variances.sum()):
+    total = variances.sum()
+    if not total:
         return 0.0
     pooled = min(1 / (np.square(variances / total) / freedom).sum(), freedom[1])
-    *own, joint = stats.t.isf(chance / 2, [*freedom, pooled])
-    return float(np.sqrt(min(np.square(own) @ variances, joint**2 * total)))
+    *separate, joint = stats.t.isf(chance / 2, [*freedom, pooled])
+    return float(np.sqrt(min(np.square(separate) @ variances, joint**2 * total)))
 
 
 def _period_variance(terms: NDArray, overlap: float) -> tuple[float, int]:
@@ -102,7 +109,8 @@ def _period_variance(terms: NDArray, overlap: float) -> tuple[float, int]:
     mean can stray (Lazarus, Lewis, Stock and Watson 2018).
     """
     origins = len(terms)
-    waves = min(origins - 1, max(3, int(min(0.4 * origins ** (2 / 3), origins / overlap))))
+    wanted = int(min(WAVES_FACTOR * origins**WAVES_POWER, origins / overlap))
+    waves = min(origins - 1, max(FEWEST_WAVES, wanted))
     basis = fft.idct(np.eye(waves + 1, origins), norm="ortho")
     # Overlapping forecasts act as a moving average, which damps even those waves: undo that.
     shared = np.ones((1, int(np.ceil(overlap))))

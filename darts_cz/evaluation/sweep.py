@@ -11,7 +11,7 @@ from darts_cz.darts_adapter.networks.probe import losses_by_lambda
 from darts_cz.evaluation.data import Data, Many
 from darts_cz.reports.plots import NotebookFigure, new_figure
 
-LAMBDAS = tuple(step / 20 for step in range(21))
+LAMBDAS = tuple(step / 20 for step in range(21))  # From 0 to 1, the real data, in steps of 0.05.
 
 
 @dataclass(frozen=True, repr=False)

@@ -26,7 +26,9 @@ from darts_cz.evaluation.statistics import error_ratio, has_error
 
 # Trials are asked for in waves of a fixed size, so that the search does not depend on n_jobs.
 WAVE = 4
+# These are tried at their given settings before any setting is searched.
 TRIED_FIRST = ("auto", "cz")
+# The default search keeps to the augmenters that can win.
 WORTH_TRYING = (
     *TRIED_FIRST,
     "simulate",
@@ -37,6 +39,7 @@ WORTH_TRYING = (
     "level",
     "walk",
 )
+PRINTED_TRIALS = 10  # Keeps a printed study short; `table` has them all.
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +68,7 @@ class Study:
 
     def __repr__(self) -> str:
         return (
-            f"{self.table().head(10).round(3).to_string()}\n\nBest: {self.best}\n"
+            f"{self.table().head(PRINTED_TRIALS).round(3).to_string()}\n\nBest: {self.best}\n"
             "The best of many validation ratios flatters itself: compare gives a fair verdict."
         )
 
@@ -126,7 +129,7 @@ def tune(
 
 
 def worth_trying(likelihood: Any) -> list[Augmenter]:
-    return [one for one in allowed_by(likelihood) if one.name in WORTH_TRYING]
+    return [augmenter for augmenter in allowed_by(likelihood) if augmenter.name in WORTH_TRYING]
 
 
 def search(
@@ -138,7 +141,8 @@ def search(
     runner: Runner,
 ) -> Study:
     check_counts(n_trials=n_trials)
-    seeds, templates = seed_list(seeds), {str(template): template for template in candidates}
+    seeds = seed_list(seeds)
+    templates = {str(template): template for template in candidates}
     if not templates:
         raise ValueError('augment must name something to search besides "none".')
     with quiet():
@@ -155,7 +159,11 @@ def search(
         runner.progress.reset(n_trials * len(seeds))
         plain = runner.run([Fit(backtest, tried[0], seed) for seed in seeds])
         require_a_score(plain)
-        baseline = {seed: s for seed, s in zip(seeds, plain, strict=True) if isinstance(s, Score)}
+        baseline = {
+            seed: result
+            for seed, result in zip(seeds, plain, strict=True)
+            if isinstance(result, Score)
+        }
         while len(tried) < n_trials:
             with quiet():
                 wave = [study.ask() for _ in range(min(WAVE, n_trials - len(tried)))]
@@ -182,7 +190,8 @@ def _vary(trial: Trial, template: Augmenter, prefix: str) -> Augmenter:
             settings[setting] = trial.suggest_int(name, search.low, search.high, log=search.log)
         else:
             value = trial.suggest_float(name, search.low, search.high, log=search.log)
-            settings[setting] = min(max(float(f"{value:.2g}"), search.low), search.high)
+            rounded = float(f"{value:.2g}")  # Two digits keep the text form short.
+            settings[setting] = min(max(rounded, search.low), search.high)
     if isinstance(template, Group):
         parts = (_vary(trial, part, f"{prefix}/{i}") for i, part in enumerate(template.parts))
         return template.with_parts(*parts, **settings)
