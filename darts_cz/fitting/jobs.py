@@ -52,9 +52,11 @@ class Fitted:
 def train_in_turn(job: TrainingJob, members: Sequence[Member]) -> Iterator[Fitted | Exception]:
     """Yield each member's fit, or the error that ended it."""
     for augmenter, seed in members:
-        started, best = time.perf_counter(), KeepBest()
+        started = time.perf_counter()
+        best = KeepBest()
+        watchers = [best] if job.keep_best else []
         try:
-            model = job.fit(job.spec.build(augmenter, seed, [best] * job.keep_best))
+            model = job.fit(job.spec.build(augmenter, seed, watchers))
         except Exception as error:
             yield error
         else:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
 from darts_cz.darts_adapter.regression.mixin import RegressionMixin
-from darts_cz.fitting.predicting import RUN_CELLS, ForecastWindows
+from darts_cz.fitting.predicting import RUN_CELLS, SEED_LIMIT, ForecastWindows
 from darts_cz.fitting.spec import ModelSpec, with_mixin
 
 
@@ -48,10 +48,12 @@ class OtherSpec:
         settings = {name: given for name, given in model.model_params.items() if name != "augment"}
         parts = []
         if isinstance(model, EnsembleModel):
-            parts, settings["forecasting_models"] = model.forecasting_models, None
+            parts = model.forecasting_models
+            settings["forecasting_models"] = None
             settings["train_forecasting_models"] = True  # Trained ones may have seen the test.
         elif isinstance(model, ConformalModel):
-            parts, settings["model"] = [model.model], None
+            parts = [model.model]
+            settings["model"] = None
         specs = [spec_of(part) for part in parts]
         is_local = not isinstance(model, GlobalForecastingModel) or any(s.is_local for s in specs)
         return cls(type(model), copy.deepcopy(settings), specs, is_local)
@@ -62,17 +64,18 @@ class OtherSpec:
 
     @property
     def takes_augment(self) -> bool:
-        own = issubclass(self.model_class, SKLearnModel)
-        return own or any(part.takes_augment for part in self.parts)
+        is_regression = issubclass(self.model_class, SKLearnModel)
+        return is_regression or any(part.takes_augment for part in self.parts)
 
     def build(self, augment: Augmenter | str | None, seed: int, _: Sequence[Any] = ()) -> Any:
         """Make an untrained model. A conformal wrapper needs a trained one, so `fit` adds it."""
-        settings, augmenter = copy.deepcopy(self.settings), parse(augment)
+        settings = copy.deepcopy(self.settings)
+        augmenter = parse(augment)
         if not (self.takes_augment or isinstance(augmenter, NoAugmentation)):
             raise ValueError(f"{self.model_class.__name__} trains on no windows to augment.")
         parts = [
-            part.build(augmenter if part.takes_augment else None, own_seed % 2**32)
-            for own_seed, part in enumerate(self.parts, start=seed * len(self.parts))
+            part.build(augmenter if part.takes_augment else None, part_seed % SEED_LIMIT)
+            for part_seed, part in enumerate(self.parts, start=seed * len(self.parts))
         ]
         if issubclass(self.model_class, ConformalModel):
             return parts[0]
@@ -126,16 +129,16 @@ class HistoricalForecasts:
                 options |= {
                     "num_samples": 1 if exact else samples,
                     "predict_likelihood_parameters": exact,
-                    "random_state": (seed + first) % 2**32,
+                    "random_state": (seed + first) % SEED_LIMIT,
                     "show_warnings": False,
                 }
-                made = self._from_run(model, series, run, options)
-                if len(made) != len(run):
+                forecasts = self._from_run(model, series, run, options)
+                if len(forecasts) != len(run):
                     raise ValueError(
-                        f"it forecast from {len(made)} of {len(run)} origins: it needs a longer "
-                        "history or covariates, or a later split"
+                        f"it forecast from {len(forecasts)} of {len(run)} origins: it needs a "
+                        "longer history or covariates, or a later split"
                     )
-                values = np.stack([one.all_values(copy=False) for one in made])
+                values = np.stack([forecast.all_values(copy=False) for forecast in forecasts])
                 values = values.reshape(len(run), self.horizon, series.width, -1)
                 yield np.sort(values) if exact else values
 

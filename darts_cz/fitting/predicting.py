@@ -17,7 +17,9 @@ from darts_cz.training.plan import Plan
 # Bounds on the cells of the forecasts in one run, and on the steps and cells of one batch.
 RUN_CELLS = 2**20
 BATCH_STEPS, BATCH_CELLS = 2**16, 2**20
-KEPT_WINDOWS = 4096
+KEPT_WINDOWS = 4096  # Windows are kept for the next fit's forecasts; this bounds their memory.
+SEED_LIMIT = 2**32  # NumPy's RandomState takes only seeds below this.
+RUN_SEED_STEP = 7919  # Large, so that fits with neighbouring seeds share no run's seed.
 
 
 def own_quantiles(model: Any, horizon: int) -> tuple[float, ...]:
@@ -39,14 +41,14 @@ def by_series(
 ) -> Iterator[tuple[int, range, NDArray]]:
     """Cut runs of forecasts, which follow each other in the order of `origins`, at each series."""
     values: Any = np.empty(0)
-    for index, own in origins.items():
-        while own:
+    for index, remaining in origins.items():
+        while remaining:
             if not len(values):
                 with quiet():
                     values = next(runs)
-            count = min(len(own), len(values))
-            yield index, own[:count], values[:count]
-            own, values = own[count:], values[count:]
+            count = min(len(remaining), len(values))
+            yield index, remaining[:count], values[:count]
+            remaining, values = remaining[count:], values[count:]
 
 
 class ForecastWindows:
@@ -69,11 +71,13 @@ class ForecastWindows:
         inputs = _process_historical_forecast_input(
             model, series, **covariates, forecast_horizon=horizon
         )
-        bounds = np.array([(own[0], own[-1]) for own in origins])
+        bounds = np.array([(steps_seen[0], steps_seen[-1]) for steps_seen in origins])
         dataset = model._build_inference_dataset(
-            horizon, *inputs, stride=max(own.step for own in origins), bounds=bounds
+            horizon, *inputs, stride=max(steps_seen.step for steps_seen in origins), bounds=bounds
         )
-        self.horizon, self.width, self.count = horizon, series[0].width, len(dataset)
+        self.horizon = horizon
+        self.width = series[0].width
+        self.count = len(dataset)
         # Only values are asked for. Lightning would search each window's schema for tensors.
         self.window = lru_cache(KEPT_WINDOWS)(
             lambda index: dataset[index].replace(series_schema=0, pred_time=0)
@@ -94,7 +98,7 @@ class ForecastWindows:
                 batch_size=max(1, rows),
                 num_samples=1 if exact else samples,
                 predict_likelihood_parameters=exact,
-                random_state=(seed + run * 7919) % 2**32,
+                random_state=(seed + run * RUN_SEED_STEP) % SEED_LIMIT,
                 values_only=True,
             )
             model.trainer.predict_loop._predictions.clear()  # They would wait for the collector.

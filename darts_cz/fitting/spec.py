@@ -16,6 +16,7 @@ from darts_cz import models
 from darts_cz.augmenters import Augmenter, Chain, NoAugmentation, parse
 from darts_cz.darts_adapter.networks.mixin import AugmentMixin
 
+# Settings that a copy does not inherit: its augmenter, its seed, and the files that it writes.
 OWN_TO_A_MODEL = {
     "augment",
     "force_reset",
@@ -25,6 +26,7 @@ OWN_TO_A_MODEL = {
     "save_checkpoints",
     "work_dir",
 }
+# Trainer options and callbacks for where a fit runs and what it reports. A copy drops them.
 REPORTING_OPTIONS = {
     "default_root_dir",
     "detect_anomaly",
@@ -92,8 +94,8 @@ class ModelSpec:
     @property
     def has_plateau_scheduler(self) -> bool:
         given = self.settings.get("lr_scheduler_cls")
-        made = getattr(given, "func", given)  # It may be a partial.
-        return isinstance(made, type) and issubclass(made, ReduceLROnPlateau)
+        scheduler_class = getattr(given, "func", given)  # It may be a partial.
+        return isinstance(scheduler_class, type) and issubclass(scheduler_class, ReduceLROnPlateau)
 
     @property
     def uses_gpu(self) -> bool:
@@ -104,7 +106,8 @@ class ModelSpec:
         self, augment: Augmenter | str | None, seed: int, watchers: Sequence[Callback] = ()
     ) -> Any:
         """Make an untrained model. With or without an augmenter, it has the same optimiser."""
-        settings, augmenter = copy.deepcopy(self.settings), parse(augment)
+        settings = copy.deepcopy(self.settings)
+        augmenter = parse(augment)
         if watchers:
             settings["pl_trainer_kwargs"]["callbacks"] += watchers
             settings["pl_trainer_kwargs"]["barebones"] = False

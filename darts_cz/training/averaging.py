@@ -31,10 +31,13 @@ class AverageWeights(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         statistics = [value for name, value in module.named_buffers() if "running_" in name]
         weights = [value for value in module.parameters() if value.requires_grad]
-        self.live, self.last_step = [*weights, *statistics], trainer.global_step
+        self.live = [*weights, *statistics]
+        self.last_step = trainer.global_step
         self.spare = [
-            kept.detach().to(own.device, torch.promote_types(own.dtype, torch.float32), copy=True)
-            for own, kept in zip(self.live, self.spare or self.live, strict=True)
+            kept.detach().to(
+                weight.device, torch.promote_types(weight.dtype, torch.float32), copy=True
+            )
+            for weight, kept in zip(self.live, self.spare or self.live, strict=True)
         ]
         # On the module, since a weights-only checkpoint calls no callback.
         self.hook = module.register_state_dict_post_hook(partial(self._put_average_in))
@@ -45,7 +48,8 @@ class AverageWeights(Callback):
     @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if trainer.global_step > self.last_step:
-            self.steps, self.last_step = self.steps + 1, trainer.global_step
+            self.steps += 1
+            self.last_step = trainer.global_step
             live = self.live
             if live[0].dtype != self.spare[0].dtype:
                 live = [value.float() for value in live]
@@ -82,10 +86,10 @@ class AverageWeights(Callback):
     def _show(self, average: bool) -> None:
         if self.live and average != self.shows_average:
             self.shows_average = average
-            for own, spare in zip(self.live, self.spare, strict=True):
+            for weight, spare in zip(self.live, self.spare, strict=True):
                 shown = spare.clone()
-                spare.copy_(own)
-                own.copy_(shown)
+                spare.copy_(weight)
+                weight.copy_(shown)
 
 
 class KeepBest(Callback):

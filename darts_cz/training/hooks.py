@@ -15,6 +15,7 @@ from darts_cz.augmenters.core.traits import INPUT
 from darts_cz.functional.spectrum import full_precision
 
 LATENT = "latent"
+LISTED_LAYERS = 20  # An error names only this many, since a network can have hundreds.
 
 
 class LayerAugmenter:
@@ -35,7 +36,10 @@ class LayerAugmenter:
         generator: Generator | None,
         rows: Tensor | None = None,
     ) -> None:
-        self.augmenter, self.window, self.generator, self.rows = augmenter, window, generator, rows
+        self.augmenter = augmenter
+        self.window = window
+        self.generator = generator
+        self.rows = rows
         self.transform: Transform | None = None
         self.loss_weight: Tensor | None = None
 
@@ -144,7 +148,9 @@ def find_sites(
             sites.append(site)
         else:
             names = list(latent or others)
-            listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+            listed = ", ".join(names[:LISTED_LAYERS])
+            if len(names) > LISTED_LAYERS:
+                listed += ", ..."
             raise ValueError(
                 f"The model has no layer {place!r}. Its layers are: {listed or 'none'}."
             )

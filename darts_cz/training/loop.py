@@ -12,6 +12,8 @@ from darts_cz.training.hooks import Site, find_sites, named_sites
 from darts_cz.training.objective import NetworkAdapter, objective
 from darts_cz.training.plan import Plan
 
+SEED_LIMIT = 2**31  # A seed below this fits a signed 32-bit integer.
+
 
 def augmented_loss(
     network: nn.Module,
@@ -33,7 +35,7 @@ def augmented_loss(
     if option := plan.orbit or plan.average:
         raise ValueError(f"{option.name} acts on a Darts model, and not on a loss.")
     if generator is None:
-        generator = Generator().manual_seed(int(torch.randint(2**31, ())))
+        generator = Generator().manual_seed(int(torch.randint(SEED_LIMIT, ())))
     return objective(plan, adapter, generator)[0]
 
 

@@ -70,7 +70,8 @@ def objective(
     plan: Plan, adapter: NetworkAdapter, generator: Generator | None
 ) -> tuple[Tensor, Pass]:
     """Return the loss, and the pass that was scored against the labels."""
-    consistency, activations = plan.consistency, []
+    consistency = plan.consistency
+    activations: list[Tensor] = []
     watched = None
     if consistency and consistency.on != OUTPUT:
         watched = _pick(adapter.sites([consistency.on]), generator)

@@ -30,18 +30,21 @@ class Schedule:
 
     @property
     def batches(self) -> int:
-        whole, limit = math.ceil(self.windows / self.batch_size), self.trainer.limit_train_batches
+        whole = math.ceil(self.windows / self.batch_size)
+        limit = self.trainer.limit_train_batches
         return min(whole, limit) if isinstance(limit, int) else int(whole * limit)
 
     def __len__(self) -> int:
         """The number of steps, or 0 where nothing ends the fit. Lightning's "no limit" is -1."""
         limits = [self.trainer.max_steps] if self.trainer.max_steps >= 0 else []
-        if (epochs := self.trainer.max_epochs) is not None and epochs >= 0:
+        epochs = self.trainer.max_epochs
+        if epochs is not None and epochs >= 0:
             limits.append(epochs * self.batches)
         return min(limits, default=0) if self.batches else 0
 
     def __iter__(self) -> Iterator[Step]:
-        batches, interval = self.batches, self.trainer.val_check_interval
+        batches = self.batches
+        interval = self.trainer.val_check_interval
         every = self.trainer.check_val_every_n_epoch
         interval = interval if isinstance(interval, int) else max(1, int(batches * (interval or 1)))
         for done in range(len(self)):
@@ -68,7 +71,9 @@ class SeedStream:
     """Draws what torch's global stream would in one fit: the order of the rows, and dropout."""
 
     def __init__(self, state: Tensor, windows: int, dropouts: Sequence[Dropout]) -> None:
-        self.generator, self.windows, self.dropouts = Generator(), windows, dropouts
+        self.windows = windows
+        self.dropouts = dropouts
+        self.generator = Generator()
         self.generator.set_state(state)
         self.order = torch.empty(0)
 
@@ -79,12 +84,10 @@ class SeedStream:
             shuffler = Generator().manual_seed(self._seed())
             self.order = torch.randperm(self.windows, generator=shuffler)
         rows, self.order = self.order[: step.rows], self.order[step.rows :]
-        masks = [
-            like.new_empty_strided((step.rows, *like.shape[1:]), like.stride()).bernoulli_(
-                1 - chance, generator=self.generator
-            )
-            for chance, like in self.dropouts
-        ]
+        masks = []
+        for chance, like in self.dropouts:
+            mask = like.new_empty_strided((step.rows, *like.shape[1:]), like.stride())
+            masks.append(mask.bernoulli_(1 - chance, generator=self.generator))
         if step.validates:
             self._seed()
         return rows, masks

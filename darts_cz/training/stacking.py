@@ -15,11 +15,13 @@ from torch import Tensor, nn
 # Vector units and BLAS round the ragged end of an array differently. With each member's rows and
 # weights in whole blocks, its result does not depend on its place in the stack.
 BLOCK = 32
+CLIP_EPSILON = 1e-6  # As in torch's clip_grad_norm_, so that a member is clipped as a lone fit is.
 Weights = dict[str, Tensor]
 Rule = Callable[..., Tensor]
 
 
 def in_blocks(count: int) -> int:
+    """Round a count up to whole blocks."""
     return -(-count // BLOCK) * BLOCK
 
 
@@ -29,23 +31,26 @@ def per_member(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return (grouped if bias is None else grouped + bias[:, None]).view(x.shape)
 
 
-def _linear(layer: nn.Linear, own: Weights, x: Tensor) -> Tensor:
-    rows = x.reshape(len(own["weight"]), -1, layer.in_features)
-    return torch.baddbmm(own["bias"][:, None], rows, own["weight"].mT).view(*x.shape[:-1], -1)
+def _linear(layer: nn.Linear, weights: Weights, x: Tensor) -> Tensor:
+    rows = x.reshape(len(weights["weight"]), -1, layer.in_features)
+    output = torch.baddbmm(weights["bias"][:, None], rows, weights["weight"].mT)
+    return output.view(*x.shape[:-1], -1)
 
 
-def _convolution(layer: nn.Conv1d, own: Weights, x: Tensor) -> Tensor:
-    (size,), (dilation,), weight = layer.kernel_size, layer.dilation, own["weight"]
+def _convolution(layer: nn.Conv1d, weights: Weights, x: Tensor) -> Tensor:
+    (size,) = layer.kernel_size
+    (dilation,) = layer.dilation
+    weight = weights["weight"]
     steps = x.shape[2] - dilation * (size - 1)
     by_channel = x.unflatten(0, (len(weight), -1)).transpose(1, 2)
     taps = torch.cat([by_channel.narrow(3, tap * dilation, steps) for tap in range(size)], dim=1)
-    output = torch.baddbmm(own["bias"][..., None], weight.mT.flatten(2), taps.flatten(2))
+    output = torch.baddbmm(weights["bias"][..., None], weight.mT.flatten(2), taps.flatten(2))
     return output.unflatten(2, (-1, steps)).transpose(1, 2).contiguous().flatten(0, 1)
 
 
-def _layer_norm(layer: nn.LayerNorm, own: Weights, x: Tensor) -> Tensor:
+def _layer_norm(layer: nn.LayerNorm, weights: Weights, x: Tensor) -> Tensor:
     normed = nn.functional.layer_norm(x, layer.normalized_shape, eps=layer.eps)
-    return per_member(normed, own["weight"], own.get("bias")) if own else normed
+    return per_member(normed, weights["weight"], weights.get("bias")) if weights else normed
 
 
 RULES: dict[type, Rule] = {nn.Linear: _linear, nn.Conv1d: _convolution, nn.LayerNorm: _layer_norm}
@@ -53,8 +58,8 @@ RULES: dict[type, Rule] = {nn.Linear: _linear, nn.Conv1d: _convolution, nn.Layer
 
 def rule_for(layer: nn.Module) -> Rule | None:
     """How to run a layer for all members at once, if it is one of torch's plain ones."""
-    own_forward = type(layer).forward
-    found = (rule for kind, rule in RULES.items() if own_forward is kind.forward)  # type: ignore[attr-defined]
+    forward = type(layer).forward
+    found = (rule for kind, rule in RULES.items() if forward is kind.forward)  # type: ignore[attr-defined]
     return None if nn.utils.parametrize.is_parametrized(layer) else next(found, None)
 
 
@@ -90,11 +95,11 @@ class Stack:
         stacked = [dict(member.named_parameters()) for member in members]
         for name, value in template.items():
             view = self._view(self.weights, name)
-            view.copy_(torch.stack([own[name].detach() for own in stacked]))
+            view.copy_(torch.stack([parameters[name].detach() for parameters in stacked]))
             # `data` shares the memory, but is a leaf whose history the optimiser does not touch.
             leaf = view.data.requires_grad_(value.requires_grad)
-            owner, _, own_name = name.rpartition(".")
-            self.layers.setdefault(owner, {})[own_name] = leaf
+            owner, _, weight_name = name.rpartition(".")
+            self.layers.setdefault(owner, {})[weight_name] = leaf
             if value.requires_grad:
                 self._trained.append(leaf)
                 self._gradients.append(self._view(self.weights.grad, name))
@@ -113,7 +118,8 @@ class Stack:
         torch._foreach_copy_([self._gradients[i] for i in used], [found[i] for i in used])
         self._unused = [self._trained[i] for i, gradient in enumerate(found) if gradient is None]
         if clip_norm and (gradient := self.weights.grad) is not None:
-            gradient *= (clip_norm / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_max(1)
+            norms = gradient.norm(dim=1, keepdim=True)
+            gradient *= (clip_norm / (norms + CLIP_EPSILON)).clamp_max(1)
 
     @torch.no_grad()
     def step(self, optimiser: torch.optim.Optimizer) -> None:

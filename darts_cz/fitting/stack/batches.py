@@ -18,6 +18,7 @@ from darts_cz.training.stacking import in_blocks
 
 # Bounds on the steps, and on the cells of one member's windows and masks, that are made at once.
 MOST_STEPS, MOST_CELLS = 128, 2**19
+CELL_BYTES = 4  # A cell is counted as one float32.
 
 
 class Drawing(NamedTuple):
@@ -41,23 +42,24 @@ def stacked_batches(
 ) -> Iterator[tuple[Step, StackedBatch]]:
     """Yield every step's batch. A member whose augmenter fails is noted in `errors`."""
     schedule = prepared.schedule
-    row_cells = prepared.source.row_bytes // 4 + sum(d.like[0].numel() for d in prepared.dropouts)
+    mask_cells = sum(dropout.like[0].numel() for dropout in prepared.dropouts)
+    row_cells = prepared.source.row_bytes // CELL_BYTES + mask_cells
     length = max(1, min(MOST_STEPS, MOST_CELLS // (row_cells * in_blocks(schedule.batch_size))))
     streams = list(dict.fromkeys(member.stream for member in members))
     for chunk in schedule.chunks(length):
         drawn = {stream: {step: stream.draw(step) for step in chunk} for stream in streams}
-        made: dict[Step, StackedBatch] = {}
+        batches: dict[Step, StackedBatch] = {}
         for rows in {step.rows for step in chunk}:
             steps = [step for step in chunk if step.rows == rows]
-            made |= zip(steps, _make(prepared, members, steps, drawn, errors), strict=True)
-        yield from ((step, made.pop(step)) for step in chunk)
+            batches |= zip(steps, _make(prepared, members, steps, drawn, errors), strict=True)
+        yield from ((step, batches.pop(step)) for step in chunk)
 
 
 def padded(members: Sequence[Tensor], steps: int, rows: int) -> Tensor:
     """Turn each member's `(steps * rows, ...)` values into `(steps, all padded rows, ...)`."""
     joined = members[0].new_empty(steps, len(members), in_blocks(rows), *members[0].shape[1:])
-    for index, own in enumerate(members):
-        joined[:, index, :rows] = own.unflatten(0, (steps, rows))
+    for index, values in enumerate(members):
+        joined[:, index, :rows] = values.unflatten(0, (steps, rows))
     joined[:, :, rows:] = joined[:, :, :1]
     return joined.flatten(1, 2)
 
@@ -67,11 +69,15 @@ def joined_batches(
 ) -> list[TorchTrainingBatch]:
     """One stacked batch for each step, from each member's batch of all the steps."""
     fields = {
-        name: padded([getattr(own, name) for own in members], steps, rows).unbind()
+        name: padded([getattr(batch, name) for batch in members], steps, rows).unbind()
         for name in DARTS_FIELDS
         if getattr(members[0], name) is not None
     }
-    return [TorchTrainingBatch(**{n: v[step] for n, v in fields.items()}) for step in range(steps)]
+    batches = []
+    for step in range(steps):
+        step_fields = {name: by_step[step] for name, by_step in fields.items()}
+        batches.append(TorchTrainingBatch(**step_fields))
+    return batches
 
 
 def _make(
@@ -83,10 +89,11 @@ def _make(
 ) -> Iterator[StackedBatch]:
     """Make the batches of steps that have the same number of rows."""
     count, rows = len(steps), steps[0].rows
-    device, dtype = prepared.schedule.trainer.strategy.root_device, prepared.module.dtype
+    device = prepared.schedule.trainer.strategy.root_device
+    dtype = prepared.module.dtype
     real, kept = {}, {}
-    for stream, own in drawn.items():
-        indices, masks = zip(*(own[step] for step in steps), strict=True)
+    for stream, by_step in drawn.items():
+        indices, masks = zip(*(by_step[step] for step in steps), strict=True)
         real[stream] = prepared.on_device(prepared.source.collate(torch.cat(indices).numpy()))
         kept[stream] = [
             torch.cat(layer).to(device, dtype).div_(1 - dropout.chance)
@@ -108,8 +115,8 @@ def _make(
     layers = zip(*(kept[member.stream] for member in members), strict=True)
     by_layer = [padded(layer, count, rows) for layer in layers]
     for step, stacked in enumerate(joined_batches(batches, count, rows)):
-        own_factors = None if factors is None else factors[step]
-        yield StackedBatch(stacked, [layer[step] for layer in by_layer], own_factors)
+        step_factors = None if factors is None else factors[step]
+        yield StackedBatch(stacked, [layer[step] for layer in by_layer], step_factors)
 
 
 def _augment(
@@ -121,17 +128,18 @@ def _augment(
     if member.augmenting.takes_many_batches:
         return member.augmenting.augment(batch, generators)
     # A user's augmenter may draw from torch's global stream.
-    rows, results = steps[0].rows, []
+    rows = steps[0].rows
+    results = []
     with torch.random.fork_rng(devices=[]):
         torch.set_rng_state(member.stream.generator.get_state())
         for first, generator in zip(range(0, rows * len(steps), rows), generators, strict=True):
-            own = batch.map(itemgetter(slice(first, first + rows)))
-            results.append(member.augmenting.augment(own, generator))
+            step_batch = batch.map(itemgetter(slice(first, first + rows)))
+            results.append(member.augmenting.augment(step_batch, generator))
     joined = {
-        name: torch.cat([getattr(own, name) for own, _ in results])
+        name: torch.cat([getattr(changed, name) for changed, _ in results])
         for name in DARTS_FIELDS
         if getattr(batch, name) is not None
     }
     ones = batch.past_target.new_ones(rows, 1, 1)
-    factors = torch.cat([ones if own is None else own for _, own in results])
+    factors = torch.cat([ones if weight is None else weight for _, weight in results])
     return TorchTrainingBatch(**joined), factors

@@ -33,6 +33,7 @@ MODELS = (
     models.TSMixerModel,
 )
 OPTIMISERS = (Adam, AdamW, RMSprop, SGD)  # Each weight's update depends on no other's.
+# The options that a stack can follow. A fit with any other trains alone.
 TRAINER_OPTIONS = {
     *("accelerator", "barebones", "callbacks", "check_val_every_n_epoch", "devices", "logger"),
     *("enable_checkpointing", "enable_model_summary", "enable_progress_bar", "gradient_clip_val"),
@@ -44,7 +45,9 @@ DATA = ("series", "covariates", "sample_weight")
 MOST_MEMBERS, MOST_CELLS = 12, 2**23
 # Rough costs on a laptop's core. They only decide whether workers are worth starting.
 STEP_SECONDS, CELL_SECONDS = 1.5e-3, 1.2e-9
-OTHER_MODELS_STEPS = 500
+OTHER_MODELS_STEPS = 500  # A model that takes no steps is guessed to cost this many.
+CELLS_PER_WEIGHT = 4  # The weight, its gradient, and Adam's two averages.
+FEWEST_TO_EVEN_OUT = 8  # With fewer members, one more stack would leave each very small.
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class Prepared:
 
     @classmethod
     def of(cls, job: TrainingJob) -> "Prepared":
-        model, parts = job.spec.build(None, seed=0), dict[str, Any]()
+        model = job.spec.build(None, seed=0)
+        parts: dict[str, Any] = {}
         model._train = parts.update
         job.fit(model)
         del model._train
@@ -72,7 +76,8 @@ class Prepared:
         schedule = Schedule(trainer, len(data.source), data.batch_size, validated)
         dropouts, activations = _trace(module, data.source.collate([0, 0]))
         weights = sum(v.numel() for v in module.parameters())
-        cells = 1 + 4 * weights + activations * in_blocks(min(data.batch_size, len(data.source)))
+        rows = in_blocks(min(data.batch_size, len(data.source)))
+        cells = 1 + CELLS_PER_WEIGHT * weights + activations * rows
         return cls(model, module, data.source, data.val_dataset, schedule, dropouts, cells)
 
     def on_device(self, batch: RangedBatch) -> RangedBatch:
@@ -105,8 +110,9 @@ class Workload:
         except Exception:  # Then each fit fails on its own, and says why.
             return cls(0, 1, 1)
         schedule = replace(prepared.schedule, windows=prepared.schedule.windows * len(series))
-        rows = [in_blocks(min(s.batch_size, s.windows)) for s in (schedule, prepared.schedule)]
-        cells = prepared.cells * rows[0] // rows[1]
+        rows = in_blocks(min(schedule.batch_size, schedule.windows))
+        rows_alone = in_blocks(min(prepared.schedule.batch_size, prepared.schedule.windows))
+        cells = prepared.cells * rows // rows_alone
         # With no steps to copy, Lightning decides what its limits mean, or says what is wrong.
         can_stack = len(schedule) > 0 and _can_stack(job, prepared)
         members = min(MOST_MEMBERS, MOST_CELLS // cells) if can_stack else 0
@@ -121,14 +127,16 @@ class Workload:
     def groups(self, members: Sequence[Member]) -> list[list[Member]]:
         """Stack by seed, since members of one seed share their order of rows and their dropout."""
         stacked = sorted(filter(self.stacks, members), key=lambda member: member.seed)
-        waiting, sizes = iter(stacked), self.sizes(len(stacked)) if stacked else []
+        waiting = iter(stacked)
+        sizes = self.sizes(len(stacked)) if stacked else []
         groups = [list(islice(waiting, size)) for size in sizes]
         return groups + [[member] for member in members if not self.stacks(member)]
 
     def sizes(self, members: int) -> list[int]:
         """Stacks of like size, and an even number of them, so that two cores end together."""
         count = math.ceil(members / self.most_members)
-        count += count % 2 * (members >= 8)
+        if count % 2 == 1 and members >= FEWEST_TO_EVEN_OUT:
+            count += 1
         return [len(range(first, members, count)) for first in range(count)]
 
 
