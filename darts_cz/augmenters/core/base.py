@@ -62,15 +62,17 @@ class Augmenter:
             watcher(cls)
 
     def __new__(cls, *_: Any, **settings: Any) -> Self:
-        own = vars(cls)
+        namespace = vars(cls)
         annotated = inspect.get_annotations(cls)
-        if annotated and "__dataclass_fields__" not in own and "__init__" not in own:
+        if annotated and "__dataclass_fields__" not in namespace and "__init__" not in namespace:
             dataclass(frozen=True)(cls)  # A subclass may leave the decorator out.
         accepted = [field.name for field in fields(cls)]
-        if bare := [name for name in accepted if name in own and name not in annotated]:
+        bare = [name for name in accepted if name in namespace and name not in annotated]
+        if bare:
             raise TypeError(f"{cls.__name__}.{bare[0]} needs a type annotation to be a default.")
         takes = [*accepted, *inspect.signature(cls.__init__).parameters]
-        if unknown := [name for name in settings if name not in takes]:
+        unknown = [name for name in settings if name not in takes]
+        if unknown:
             raise ValueError(
                 f"{cls.name} has no setting {unknown[0]!r}. It accepts: {', '.join(accepted)}."
             )
@@ -100,7 +102,8 @@ class Augmenter:
 
     def fitted(self, data: TrainingData) -> "Augmenter":
         """Return what draws for this training data."""
-        if (state := self.fit(data)) is None:
+        state = self.fit(data)
+        if state is None:
             return self
         twin = copy.copy(self)
         object.__setattr__(twin, "state", state)
@@ -139,14 +142,15 @@ class Augmenter:
 
     def window_for(self, x: Tensor, y: Any) -> Window:
         """Join a bare batch, if this augmenter can take it."""
-        window, traits = Window.join(x, y), [part.traits for part in self.walk()]
-        reads_time = any(own.reads_time for own in traits)
+        window = Window.join(x, y)
+        traits = [part.traits for part in self.walk()]
+        reads_time = any(trait.reads_time for trait in traits)
         if reads_time and not (x.ndim == 2 or x.shape[2:] == (1,) or share_channels(x, y)):
             raise ValueError(
                 f"{self} needs x and y as (batch, time) or (batch, time, channels) with the same "
                 f"channels, got shapes {tuple(x.shape)} and {tuple(y.shape)}."
             )
-        if reads_time or any(own.maps_rows for own in traits):
+        if reads_time or any(trait.maps_rows for trait in traits):
             finite = window.target.isfinite().flatten(1).all(dim=1)
             if not x.is_meta and not finite.all():
                 raise ValueError(
@@ -179,10 +183,10 @@ class Augmenter:
         return annotations_of(cls, Search)
 
     def _arguments(self) -> list[str]:
-        own_first = sorted(fields(self), key=lambda field: field.name in ("p", "exempt"))
+        shared_last = sorted(fields(self), key=lambda field: field.name in ("p", "exempt"))
         return [
             f"{field.name}={getattr(self, field.name)!r}"
-            for field in own_first
+            for field in shared_last
             if field.repr
             and (field.default is MISSING or getattr(self, field.name) != field.default)
         ]
@@ -204,7 +208,10 @@ class Augmenter:
             change = moved.inputs - alone.inputs
             if other.overlaps:
                 # Later inputs are earlier labels, and a row's own change would give them away.
-                change = other.from_other_rows(change) * (len(change) > other.batches)
+                if len(change) > other.batches:
+                    change = other.from_other_rows(change)
+                else:  # A lone row has no other to take a change from.
+                    change = torch.zeros_like(change)
             return other.plus_input(change).weighted(moved.loss_weight)
 
         return transform

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import reduce
 from typing import Any, Self
 
 from darts_cz.augmenters.core import draws
@@ -72,7 +71,9 @@ class Chain(Group):
     def of(cls, *terms: Augmenter) -> Augmenter:
         """Add augmenters up, so that brackets and `none` leave no trace."""
         parts = [part for term in terms for part in cls.terms(term)]
-        return cls(*parts) if len(parts) > 1 else (parts or [NoAugmentation()])[0]
+        if len(parts) > 1:
+            return cls(*parts)
+        return parts[0] if parts else NoAugmentation()
 
     @classmethod
     def limited_like(cls, owner: Augmenter, *parts: Augmenter) -> Augmenter:
@@ -113,7 +114,13 @@ class Chain(Group):
         for part in self.parts:
             window, transform = part.apply(window, generator)
             transforms.append(transform)
-        return window, lambda other: reduce(lambda moved, step: step(moved), transforms, other)
+
+        def in_turn(other: Window) -> Window:
+            for step in transforms:
+                other = step(other)
+            return other
+
+        return window, in_turn
 
 
 class OneOf(Group):
@@ -131,9 +138,10 @@ class OneOf(Group):
                 merged = merged.where(picks == index, option)
             return merged
 
-        return merge(window, results), lambda other: merge(
-            other, tuple(transform(other) for transform in transforms)
-        )
+        def repeat(other: Window) -> Window:
+            return merge(other, tuple(transform(other) for transform in transforms))
+
+        return merge(window, results), repeat
 
 
 def exempting(augmenter: Augmenter, names: tuple[str, ...]) -> Augmenter:

@@ -14,7 +14,8 @@ Random: TypeAlias = Generator | tuple[Generator, ...] | None
 
 # Drawing more numbers than this would take much of a step, so they are read from a pool.
 MOST_DRAWN = 2**13
-SMALLEST_POOL = 2**20
+SMALLEST_POOL = 2**20  # Large, so that two rows seldom read the same stretch.
+SHORTEST_POOLED = 8  # A pooled row still draws its start, so a shorter one would save little.
 
 
 def uniform(shape: tuple[int, ...], like: Tensor, generator: Random) -> Tensor:
@@ -62,7 +63,7 @@ def _by_batch(sampler: Callable[..., Tensor], rows: int, generator: Random) -> T
     if not isinstance(generator, tuple):
         return sampler(rows, generator=generator, device="cpu")
     count = rows // len(generator)
-    return torch.cat([sampler(count, generator=own, device="cpu") for own in generator])
+    return torch.cat([sampler(count, generator=stream, device="cpu") for stream in generator])
 
 
 def _drawn(
@@ -74,7 +75,8 @@ def _drawn(
     def afresh(count: int, **options: Any) -> Tensor:
         return sampler((count, *shape[1:]), dtype=torch.float32, **options)
 
-    if rows // len(_each(generator)) * length <= MOST_DRAWN or length < 8:
+    per_batch = rows // len(_each(generator)) * length
+    if per_batch <= MOST_DRAWN or length < SHORTEST_POOLED:
         return _by_batch(afresh, rows, generator).to(like)
     pool = _pool(sampler, max(SMALLEST_POOL, 2 << length.bit_length()), like.device)
     starts = _by_batch(

@@ -1,5 +1,6 @@
 """What the training windows say about how much augmentation they can take."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -9,12 +10,17 @@ from darts_cz.augmenters.core.window import Window
 from darts_cz.functional.spectrum import in_float64
 from darts_cz.simulation.scales import plausible_range
 
+# Bounds on the columns and rows of the linear forecast, so that fitting it stays cheap.
 MAX_LAGS = 128
 MAX_ROWS = 4096
 # Under this share of the values, roughness is rounding. No real error is this many times it.
 SMOOTH, NOISIEST = 1e-6, 1.5
 # Widens an interval by about 5%, or under 2 points of a 90% band's coverage.
 TOLERATED_ERROR = 0.3
+# The ridge penalties that are tried, as powers of ten of the largest squared singular value.
+LOWEST_PENALTY, HIGHEST_PENALTY, PENALTY_COUNT = -6, 1, 22
+# These keep a division by zero away, in float32 and in float64.
+TINY_SIZE, TINY_PENALTY = 1e-30, 1e-300
 
 
 @dataclass(frozen=True)
@@ -56,8 +62,10 @@ class Profile:
         # First each row, as if its change were white noise; then the batch, by its real effect.
         factor = _at_most(allowed, change.square().mean(1, keepdim=True).sqrt() * weights.norm())
         effect = weights @ (change * factor)[:, -len(weights) :]
-        sizes = (window.by_batch(z).flatten(1).norm(dim=1) for z in (allowed, effect))
-        factor = (window.by_batch(factor) * _at_most(*sizes)[:, None, None, None]).flatten(0, 1)
+        batch_allowed = window.by_batch(allowed).flatten(1).norm(dim=1)
+        batch_effect = window.by_batch(effect).flatten(1).norm(dim=1)
+        batch_factor = _at_most(batch_allowed, batch_effect)[:, None, None, None]
+        factor = (window.by_batch(factor) * batch_factor).flatten(0, 1)
         return window._replace(input_change=window.input_change * factor)
 
 
@@ -65,9 +73,13 @@ def _without_outliers(sample: Window) -> Window:
     """Put the median of each window in place of its values that lie far beyond all others."""
     target = sample.target.detach()
     cells = in_float64(target).flatten(0, 1)
-    bounds = plausible_range(cells[:: 1 + len(cells) // MAX_ROWS | 1].numpy(force=True))
+    stride = 1 + len(cells) // MAX_ROWS
+    if stride % 2 == 0:  # An even stride could skip every other step of each window.
+        stride += 1
+    bounds = plausible_range(cells[::stride].numpy(force=True))
     low, high = (torch.from_numpy(bound).to(target) for bound in bounds)
-    if (plausible := (low <= target) & (target <= high)).all():
+    plausible = (low <= target) & (target <= high)
+    if plausible.all():
         return sample._replace(target=target)
     return sample._replace(
         target=target.where(plausible, target.median(dim=1, keepdim=True).values)
@@ -75,7 +87,7 @@ def _without_outliers(sample: Window) -> Window:
 
 
 def _at_most(allowed: Tensor, size: Tensor) -> Tensor:
-    return (allowed / size.clamp_min(1e-30)).clamp_max(1)
+    return (allowed / size.clamp_min(TINY_SIZE)).clamp_max(1)
 
 
 def _root_mean_square(values: Tensor) -> float:
@@ -85,16 +97,18 @@ def _root_mean_square(values: Tensor) -> float:
 def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
     """Forecast one step, with one set of weights for all channels; return its error and them."""
     # After a gap the first label is not the next step, so the last input stands in for it.
-    end = sample.input_end + (sample.gap == 0)
+    end = sample.input_end + 1 if sample.gap == 0 else sample.input_end
     count, _, channels = sample.target.shape
-    picked = torch.arange(0, count * channels, -(-count * channels // MAX_ROWS))
+    stride = math.ceil(count * channels / MAX_ROWS)
+    picked = torch.arange(0, count * channels, stride)
     row, channel = picked // channels, picked % channels
     roughness = _root_mean_square(sample.roughness()[row, 0, channel])
     if roughness <= SMOOTH * float(sample.target.abs().max()):
         return 0.0, torch.ones(1)
     steps = in_float64(sample.target[row, max(0, end - MAX_LAGS - 1) : end, channel])
     steps = steps - steps[:, :-1].mean(dim=1, keepdim=True)
-    inputs, lags = steps[:, :-1], steps.shape[1] - 1
+    inputs = steps[:, :-1]
+    lags = steps.shape[1] - 1
     if sample.covariates is not None:
         # What covariates explain, such as a promotion's spike, is not noise.
         recent = max(1, min(end, MAX_LAGS // 2 // sample.covariates.shape[2]))
@@ -108,10 +122,10 @@ def _linear_forecast(sample: Window) -> tuple[float, Tensor]:
 def _ridge(inputs: Tensor, labels: Tensor) -> tuple[float, Tensor]:
     """Fit a ridge regression, and return its generalised cross-validation error and weights."""
     left, values, right = torch.linalg.svd(inputs, full_matrices=False)
-    penalties = (
-        values[0].square() * torch.logspace(-6, 1, 22, dtype=values.dtype, device=values.device)
-        + 1e-300
+    shares = torch.logspace(
+        LOWEST_PENALTY, HIGHEST_PENALTY, PENALTY_COUNT, dtype=values.dtype, device=values.device
     )
+    penalties = values[0].square() * shares + TINY_PENALTY
     gains = values / (values.square() + penalties[:, None])
     projected = left.T @ labels
     residuals = labels - (gains * values * projected) @ left.T

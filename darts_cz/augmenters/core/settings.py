@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, TypeVar, get_type_hints
 
 T = TypeVar("T")
+LARGEST_SETTING = 1e18  # Refuses infinity, and whole numbers that would overflow 64 bits.
 
 
 class Rule:
@@ -34,7 +35,7 @@ class Between(Rule):
         if isinstance(value, Integral if self.whole else Real) and not isinstance(value, bool):
             number: Any = value
             above = number > self.low if self.open_low else number >= self.low
-            if above and number <= min(self.high, 1e18):
+            if above and number <= min(self.high, LARGEST_SETTING):
                 return int(number) if self.whole else float(number)
         kind = "a whole number" if self.whole else "a number"
         if self.high < math.inf:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from darts_cz.augmenters.core.base import CATALOGUE, Augmenter
 from darts_cz.augmenters.core.combinators import Group, NoAugmentation
 
-MAX_LENGTH = 2000
+MAX_LENGTH = 2000  # Characters. Far longer text could exhaust Python's parser.
 EXAMPLE = '"cz(alpha=1.0, rho=0.8) + noise(scale=0.05, p=0.5)"'
 
 

@@ -69,7 +69,8 @@ class Window(NamedTuple):
     def split(self, real: "Window", x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """Undo `join`, for a window that was augmented from `real = Window.join(x, y)`."""
         labels = y if self.target is real.target else restored(self.labels, y, "y")
-        return x if self is real else restored(self.inputs, x, "x"), labels
+        inputs = x if self is real else restored(self.inputs, x, "x")
+        return inputs, labels
 
     @property
     def inputs(self) -> Tensor:
@@ -170,12 +171,12 @@ class Window(NamedTuple):
     def where(self, rows: Tensor, other: "Window") -> "Window":
         """Take the rows marked in a `(batch, 1, 1)` mask from `other`."""
 
-        def pick(own: Tensor | None, theirs: Tensor | None, absent: float = 0) -> Any:
-            if theirs is None or theirs is own:
-                return own
-            own = theirs.new_full((), absent) if own is None else own
+        def pick(current: Tensor | None, replacement: Tensor | None, absent: float = 0) -> Any:
+            if replacement is None or replacement is current:
+                return current
+            current = replacement.new_full((), absent) if current is None else current
             # Exact at 0 and 1, and five times as fast as torch.where with a mask to broadcast.
-            return own.lerp(theirs, rows.to(theirs.dtype))
+            return current.lerp(replacement, rows.to(replacement.dtype))
 
         return self._replace(
             target=pick(self.target, other.target),

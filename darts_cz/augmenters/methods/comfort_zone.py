@@ -65,15 +65,20 @@ class ComfortZone(RowMap):
         else:
             lam = 1 + (self.inflate - 1) * draws.fraction(generator)
         is_plain = self.part == "small" and not window.probabilistic
-        scale_small = scale_down_map(matrix, lam * is_plain, self.rho, self.rank_of(matrix))
+        # With a factor of 0 the map keeps the large part alone, and `scale` applies λ itself.
+        factor = lam if is_plain else 0.0
+        scale_small = scale_down_map(matrix, factor, self.rho, self.rank_of(matrix))
 
         def scale(values: Tensor) -> Tensor:
             if is_plain:
                 return scale_small(values)
             large = scale_small(values)
             scaled = large if self.part == "large" else values - large
-            # A likelihood reads its intervals from the noise: refill it from another row.
-            refill = window.per_row(np.sqrt(np.maximum(0, 1 - lam**2)) * window.probabilistic)
+            if window.probabilistic:
+                # A likelihood reads its intervals from the noise: refill it from another row.
+                refill = window.per_row(np.sqrt(np.maximum(0, 1 - lam**2)))
+            else:
+                refill = window.per_row(np.zeros_like(lam))
             change = window.per_row(lam - 1) * scaled + refill * window.from_other_rows(scaled)
             return values + change
 
@@ -83,9 +88,8 @@ class ComfortZone(RowMap):
 
         weight = None
         if self.loss_power:
-            weight = matrix.new_ones(len(window.target), 1, 1) * window.per_row(
-                lam**self.loss_power
-            )
+            loss_factor = window.per_row(lam**self.loss_power)
+            weight = matrix.new_ones(len(window.target), 1, 1) * loss_factor
         return lambda other: other.mapped(around_mean if self.center else scale).weighted(weight)
 
     def rank_of(self, matrix: Tensor) -> Any:
@@ -93,5 +97,5 @@ class ComfortZone(RowMap):
         if self.rank != "intrinsic":
             return self.rank
         if matrix.ndim > 2:
-            return [self.rank_of(one) for one in matrix]
+            return [self.rank_of(batch) for batch in matrix]
         return max(1, math.ceil(min(intrinsic_dimension(matrix), matrix.shape[1] - 1)))

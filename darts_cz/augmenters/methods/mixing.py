@@ -80,13 +80,16 @@ class CMixup(Mixup):
         labels = window.by_batch(window.labels.flatten(1))
         picks = window.by_batch(draws.uniform((len(window.target), 1), labels, generator))
         batches, rows, steps = labels.shape
-        groups, partners = max(1, math.ceil(rows / MOST_COMPARED)), []
+        groups = max(1, math.ceil(rows / MOST_COMPARED))
+        partners = []
         first = rows * torch.arange(batches, device=labels.device)[:, None]
-        for own, pick in zip(*(z.tensor_split(groups, 1) for z in (labels, picks)), strict=True):
-            distances = squared_distances(own) / steps
+        label_groups = labels.tensor_split(groups, 1)
+        pick_groups = picks.tensor_split(groups, 1)
+        for group, pick in zip(label_groups, pick_groups, strict=True):
+            distances = squared_distances(group) / steps
             distances.diagonal(dim1=1, dim2=2).fill_(torch.inf)
             chances = (-distances / (2 * self.bandwidth**2)).softmax(dim=2)
-            picked = (chances.cumsum(dim=2) <= pick).sum(dim=2).clamp_max(own.shape[1] - 1)
+            picked = (chances.cumsum(dim=2) <= pick).sum(dim=2).clamp_max(group.shape[1] - 1)
             partners.append(first + picked)
-            first = first + own.shape[1]
+            first = first + group.shape[1]
         return torch.cat(partners, dim=1).flatten()

@@ -113,7 +113,8 @@ class Erase(Augmenter):
 
     def draw(self, window: Window, generator: Random) -> Transform:
         shape = (len(window.target), 1, 1)
-        place, extent = (draws.uniform(shape, window.target, generator) for _ in range(2))
+        place = draws.uniform(shape, window.target, generator)
+        extent = draws.uniform(shape, window.target, generator)
         length = (extent * self.share * (window.input_end - 1)).ceil()
         held = (place * (window.input_end - length)).long()
         steps = torch.arange(window.input_end, device=held.device)[:, None]

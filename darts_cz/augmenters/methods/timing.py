@@ -39,9 +39,8 @@ class TemporalPatchShuffle(Augmenter):
         target = window.with_gap(window.target.detach())
         patch = min(self.patch, window.duration)
         steps = patch_steps(window.duration, patch, self.stride, target.device)
-        mean, square = (
-            z.mean(2).unfold(1, patch, self.stride).mean(2) for z in (target, target * target)
-        )
+        mean = target.mean(2).unfold(1, patch, self.stride).mean(2)
+        square = (target * target).mean(2).unfold(1, patch, self.stride).mean(2)
         variance = square - mean * mean
         order = draws.shuffle_top(-variance, int(len(steps) * self.rate), generator)
         return lambda other: other.mapped_in_time(lambda z: reorder_patches(z, steps, order))

@@ -97,9 +97,9 @@ class Orbit(Wrapper):
         for term in Chain.terms(self.inner):
             always = term.always()
             order = torch.randperm(self.copies, generator=generator).tolist()
-            columns.append(
-                [always if i + 0.5 <= term.p * self.copies else NoAugmentation() for i in order]
-            )
+            # Adding a half rounds the share to the nearest whole number of copies.
+            chosen = [rank + 0.5 <= term.p * self.copies for rank in order]
+            columns.append([always if is_chosen else NoAugmentation() for is_chosen in chosen])
         return [Chain.of(*(column[i] for column in columns)) for i in range(self.copies)]
 
 
