@@ -76,10 +76,10 @@ WRAPPED_NETWORKS = (
 def __getattr__(name: str) -> Any:
     if name not in REGRESSION_MODELS + WRAPPED_NETWORKS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    made: Any = getattr(models, name)
+    model_class: Any = getattr(models, name)
     # Without its library, Darts gives a stand-in that names what to install when it is called.
-    if isinstance(made, type):
+    if isinstance(model_class, type):
         mixin = RegressionMixin if name in REGRESSION_MODELS else AugmentMixin
         about = {"__module__": __name__, "__doc__": f"Darts' `{name}`, with `augment`."}
-        made = type(name, (mixin, made), about)
-    return globals().setdefault(name, made)
+        model_class = type(name, (mixin, model_class), about)
+    return globals().setdefault(name, model_class)

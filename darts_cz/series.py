@@ -15,6 +15,9 @@ from darts_cz.darts_adapter.data.ranges import check_finite, low_and_span, rows_
 from darts_cz.evaluation.arguments import check_counts
 from darts_cz.evaluation.data import Data, Many
 
+# A value within this share of the range from a whole number differs from it by rounding alone.
+ROUNDING_SHARE = 1e-6
+
 
 class AugmentedSeries(NamedTuple):
     """Copies with their covariates, under the names that Darts' `fit` takes."""
@@ -59,9 +62,11 @@ def augment_series(
     seeds = np.random.default_rng(random_state).integers(2**32, size=len(data.series))
     groups: dict[str, list[TimeSeries]] = {argument: [] for argument in data.groups}
     for index, seed in enumerate(seeds):
-        own = {argument: group[index] for argument, group in data.groups.items()}
-        made = _copies(own, data.names[index], augmenter.always(), Copies(copies, int(seed)))
-        for group, new in zip(groups.values(), made, strict=True):
+        originals = {argument: group[index] for argument, group in data.groups.items()}
+        augmented = _copies(
+            originals, data.names[index], augmenter.always(), Copies(copies, int(seed))
+        )
+        for group, new in zip(groups.values(), augmented, strict=True):
             group += new
     return AugmentedSeries(**groups) if data.covariates else groups["series"]
 
@@ -70,20 +75,21 @@ def _copies(
     given: dict[str, TimeSeries], name: str, augmenter: Augmenter, copies: Copies
 ) -> list[list[TimeSeries]]:
     target, *covariates = given.values()
-    rows = [rows_within(one, target) for one in given.values()]
+    rows = [rows_within(series, target) for series in given.values()]
     values = []
-    for (argument, one), own in zip(given.items(), rows, strict=True):
-        values.append(check_finite(one, f"{argument} of {name}", own))
-        if len(values[-1]) != len(target) or not one.is_deterministic:
+    for (argument, series), shared_rows in zip(given.items(), rows, strict=True):
+        values.append(check_finite(series, f"{argument} of {name}", shared_rows))
+        if len(values[-1]) != len(target) or not series.is_deterministic:
             raise ValueError(
                 f"{argument} of {name} must have one value at each time of the series."
             )
-    ranges = np.hstack([low_and_span(own) for own in values])
+    ranges = np.hstack([low_and_span(checked) for checked in values])
     history = history_of(target, covariates, ranges, None)
-    names = tuple(column for one in covariates for column in one.components)
+    names = tuple(column for series in covariates for column in series.components)
     check_exempt(augmenter, names)
     parts = [torch.from_numpy(part).expand(copies.number, -1, -1) for part in history[:2]]
-    steps, origins = len(target), torch.zeros(copies.number, 2, dtype=torch.long)
+    steps = len(target)
+    origins = torch.zeros(copies.number, 2, dtype=torch.long)
     real = Window(parts[0], steps, steps, 0, parts[1] if names else None, names, origins=origins)
     data = TrainingData(1, lambda: real, series=[history], network=False, copies=copies)
     try:
@@ -93,23 +99,28 @@ def _copies(
     moved, _ = fitted.apply(real, torch.Generator().manual_seed(copies.seed))
     after = [moved.inputs, parts[1] if moved.covariates is None else moved.covariates]
     changes = (torch.cat(after, dim=2) - torch.cat(parts, dim=2)).numpy() * ranges[1]
-    widths = np.cumsum([one.width for one in given.values()])[:-1]
-    each = zip(given.values(), rows, np.split(changes, widths, axis=2), strict=True)
+    widths = np.cumsum([series.width for series in given.values()])[:-1]
+    changes_by_series = np.split(changes, widths, axis=2)
     draws_anew = any(part.traits.needs_series for part in augmenter.walk())
-    return [_changed(one, own, change, one is target, draws_anew) for one, own, change in each]
+    return [
+        _changed(series, shared_rows, change, series is target, draws_anew)
+        for series, shared_rows, change in zip(given.values(), rows, changes_by_series, strict=True)
+    ]
 
 
 def _changed(
     series: TimeSeries, rows: slice, changes: NDArray, is_target: bool, draws_anew: bool
 ) -> list[TimeSeries]:
     values = series.values(copy=False)
-    made = np.repeat(values[None], len(changes), axis=0)
-    made[:, rows] += changes
+    copies = np.repeat(values[None], len(changes), axis=0)
+    copies[:, rows] += changes
     if draws_anew and is_target:
         are_counts = (values == values.round()).all(axis=0)
-        made = np.where(are_counts, made.round(), made)
+        copies = np.where(are_counts, copies.round(), copies)
     elif np.array_equal(values, values.round()):  # Whole numbers that moved lost their last bits.
-        made = np.where(np.abs(made - made.round()) < 1e-6 * np.ptp(values), made.round(), made)
+        nearly_whole = np.abs(copies - copies.round()) < ROUNDING_SHARE * np.ptp(values)
+        copies = np.where(nearly_whole, copies.round(), copies)
     if is_target:
-        made = np.maximum(made, np.where(values.min(axis=0) < 0, -np.inf, 0).astype(made.dtype))
-    return [series.with_values(one) for one in made]
+        floor = np.where(values.min(axis=0) < 0, -np.inf, 0).astype(copies.dtype)
+        copies = np.maximum(copies, floor)
+    return [series.with_values(copy) for copy in copies]

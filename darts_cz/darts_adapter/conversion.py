@@ -31,11 +31,10 @@ def as_plain(model: Any, mixin: type) -> Any:
     if not isinstance(model, TorchForecastingModel):
         plain._model_params.pop("augment", None)
         return plain
-    accepted = {
-        name
-        for base in (*darts_class.__mro__, PLForecastingModule)
-        for name in inspect.signature(vars(base).get("__init__", object.__init__)).parameters
-    }
+    accepted: set[str] = set()
+    for base in (*darts_class.__mro__, PLForecastingModule):
+        constructor = vars(base).get("__init__", object.__init__)
+        accepted.update(inspect.signature(constructor).parameters)
     for name in plain._model_params.keys() - accepted:
         del plain._model_params[name]
     if model.model is not None:

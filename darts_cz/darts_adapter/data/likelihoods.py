@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from darts_cz.augmenters import Augmenter, standalone
 from darts_cz.augmenters.core.traits import LikelihoodRule
 
+# Any real number is a valid label under these, so an augmenter may move the labels.
 UNBOUNDED = (
     LikelihoodType.Gaussian,
     LikelihoodType.Cauchy,
@@ -22,10 +23,13 @@ LOSS_SETTINGS = (
     *("criterion", "loss", "loss_function", "objective"),
     *("app", "application", "objective_type"),  # LightGBM's other names for its objective.
 )
+# Words in the names of the losses and estimators that take only some labels.
 BOUNDED_LOSSES = re.compile(
     "poisson|tweedie|gamma|entropy|xentlambda|logistic|logloss|binary|squaredlog", re.IGNORECASE
 )
+# The modules of a model's base classes, where none of them is a user's.
 OWN_CLASSES = ("darts.", "darts_cz.", "abc", "builtins", "typing")
+# Their labels are whole numbers, so simulated ones are rounded.
 DISCRETE = (
     LikelihoodType.Bernoulli,
     LikelihoodType.Geometric,
@@ -43,20 +47,21 @@ class BoundedObjective(Likelihood):
 
 def likelihood_of(regression: Any) -> Likelihood | None:
     """A regression model's own, or a stand-in where its estimator takes only some labels."""
-    own, given = getattr(regression, "_likelihood", None), _settings(regression)
+    likelihood = getattr(regression, "_likelihood", None)
+    given = _settings(regression)
     estimator = given.get("model")
     settings = given | getattr(estimator, "get_params", dict)()
     # A pipeline's settings are named "step__setting", and hold its estimators too.
     losses = [value for name, value in settings.items() if name.split("__")[-1] in LOSS_SETTINGS]
     estimators = [type(value).__name__ for value in (estimator, *settings.values())]
-    if own is None and BOUNDED_LOSSES.search(str(losses + estimators)):
+    if likelihood is None and BOUNDED_LOSSES.search(str(losses + estimators)):
         return BoundedObjective()
-    return own
+    return likelihood
 
 
 def has_squared_error(model: Any) -> bool:
     """Whether its loss is known to be that. An estimator or a loss of the user's may be any."""
-    if not all(own.__module__.startswith(OWN_CLASSES) for own in type(model).__mro__):
+    if not all(base.__module__.startswith(OWN_CLASSES) for base in type(model).__mro__):
         return False  # A subclass of the user's may have set any loss.
     if isinstance(model, TorchForecastingModel):
         loss = model.model_params.get("loss_fn")
@@ -78,7 +83,9 @@ def allows(likelihood: Likelihood | None, rule: LikelihoodRule) -> bool:
 def allowed_by(likelihood: Likelihood | None) -> list[Augmenter]:
     """The built-in augmenters that it takes, at their defaults."""
     built_in = (known() for known in standalone())
-    return [one for one in built_in if allows(likelihood, one.traits.with_likelihood)]
+    return [
+        augmenter for augmenter in built_in if allows(likelihood, augmenter.traits.with_likelihood)
+    ]
 
 
 def valid_labels(likelihood: Likelihood, labels: Tensor, low: Tensor, span: Tensor) -> Tensor:

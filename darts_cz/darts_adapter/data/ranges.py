@@ -70,8 +70,10 @@ def check_finite(series: TimeSeries, name: str, rows: slice = slice(None)) -> ND
 
 def rows_within(series: TimeSeries, target: TimeSeries, last: int = -1) -> slice:
     """The rows of `series` from the start of `target` to its step `last`."""
-    times, own = series._time_index, target._time_index
-    return slice(times.searchsorted(own[0]), times.searchsorted(own[last], side="right"))
+    times, target_times = series._time_index, target._time_index
+    start = times.searchsorted(target_times[0])
+    stop = times.searchsorted(target_times[last], side="right")
+    return slice(start, stop)
 
 
 def counted_cells(series: TimeSeries, weight: TimeSeries) -> NDArray:
@@ -92,4 +94,5 @@ def _borrow_for_constants(ranges: NDArray) -> None:
         constant = channel[:, 1] == 0
         if constant.any() and not constant.all():
             low, span = np.median(channel[~constant], axis=0)
-            channel[constant & (channel[:, 0] >= low) & (channel[:, 0] <= low + span)] = low, span
+            within = (channel[:, 0] >= low) & (channel[:, 0] <= low + span)
+            channel[constant & within] = low, span

@@ -66,11 +66,13 @@ class WindowSlicer:
         self.windows: dict[str, tuple[Tensor, NDArray, int]] = {}
         reach = (np.minimum(self.counts, self.rows_per_series) - 1) * self.stride
         for name, argument in WINDOWS.items():
-            if (window := getattr(latest[0], name)) is None:
+            window = getattr(latest[0], name)
+            if window is None:
                 continue
             kind = FeatureType[name.upper()]
             starts = np.array([bounds[kind][0] for bounds in dataset._index_memory.values()])
-            if len(late := np.flatnonzero(starts < reach)):
+            late = np.flatnonzero(starts < reach)
+            if len(late):
                 raise ValueError(
                     f"{argument} of series[{late[0]}] start after its first window: extend them, "
                     "or cut the series to start with them."
@@ -82,7 +84,8 @@ class WindowSlicer:
 
     def __call__(self, indices: NDArray) -> TorchTrainingBatch:
         series, place = np.divmod(indices, self.rows_per_series)
-        earlier, cut = place % self.counts[series] * self.stride, {}
+        earlier = place % self.counts[series] * self.stride
+        cut = {}
         for name, (values, latest, length) in self.windows.items():
             width = values.shape[1]
             every_window = values.view(-1).unfold(0, length * width, width)
@@ -96,7 +99,8 @@ class WindowSlicer:
 def _end_to_end(group: Sequence[TimeSeries]) -> tuple[Tensor, NDArray]:
     """Join the series' values, a shared series only once. Return them, and where each starts."""
     distinct = {id(series): series.values(copy=False) for series in group}
-    starts = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
+    offsets = accumulate(map(len, distinct.values()), initial=0)
+    starts = dict(zip(distinct, offsets, strict=False))
     joined = np.ascontiguousarray(np.concatenate(list(distinct.values())))
     return torch.from_numpy(joined), np.array([starts[id(series)] for series in group])
 

@@ -33,9 +33,11 @@ class WindowLayout:
         label_start = min(self.shift, input_end)
         dtype = torch.promote_types(batch.past_target.dtype, torch.float32)
         values = _join(batch.past_target, batch.future_target, label_start)
-        if (valid := self._valid_cells(batch, values, label_start)) is not None:
+        valid = self._valid_cells(batch, values, label_start)
+        if valid is not None:
             values = fill_invalid(values, valid)
-        if covariates := _covariates(batch, label_start, values.shape[1]):
+        covariates = _covariates(batch, label_start, values.shape[1])
+        if covariates:
             joined = torch.cat(covariates, dim=2)
             if self.may_hold_nan:
                 joined = fill_invalid(joined, ~joined.isnan())
@@ -115,4 +117,8 @@ def _covariates(batch: RangedBatch, label_start: int, length: int) -> list[Tenso
     elif historic is not None:
         parts.append(historic)
     # Past covariates end with the input; their last value stands in for the steps after it.
-    return [torch.cat([c, c[:, -1:].expand(-1, length - c.shape[1], -1)], dim=1) for c in parts]
+    extended = []
+    for part in parts:
+        held = part[:, -1:].expand(-1, length - part.shape[1], -1)
+        extended.append(torch.cat([part, held], dim=1))
+    return extended

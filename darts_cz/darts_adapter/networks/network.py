@@ -15,7 +15,9 @@ from darts_cz.darts_adapter.data.likelihoods import is_bounded
 from darts_cz.training.hooks import LayerAugmenter, Site, find_sites
 from darts_cz.training.objective import NetworkAdapter
 
+# A row this many times larger or smaller than others would spoil them, so it is not mixed.
 UNLIKE = 10
+SMALLEST_SPREAD = 1e-6  # A flat input would otherwise be divided by zero.
 
 
 @dataclass
@@ -38,7 +40,8 @@ class DartsNetwork(NetworkAdapter):
         return find_sites(places, *self.known_sites)
 
     def forecasts(self, output: Any) -> Sequence[Tensor]:
-        parameters, likelihood = output.prediction.unbind(-1), self.module.likelihood
+        parameters = output.prediction.unbind(-1)
+        likelihood = self.module.likelihood
         if (
             likelihood is None
             or is_bounded(likelihood)
@@ -66,7 +69,7 @@ class DartsNetwork(NetworkAdapter):
             mixable = (size <= UNLIKE * size[0]) & (UNLIKE * size >= size[0])
         else:
             spread, mean = torch.std_mean(window.inputs, dim=1, keepdim=True, correction=0)
-            labels = (window.labels - mean) / spread.clamp_min(1e-6)
+            labels = (window.labels - mean) / spread.clamp_min(SMALLEST_SPREAD)
             # After a flat input, normalised labels are huge.
             mixable = labels.abs().amax(dim=(1, 2)) <= UNLIKE
             window = window.with_labels(labels)

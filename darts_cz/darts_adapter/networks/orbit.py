@@ -30,9 +30,9 @@ def _forecast(
     ranged = _as_ranged(batch, max(n, module.output_chunk_length))
     low, span = ranged.target_range()
     length = batch.past_target.shape[1]
-    real = WindowLayout(length + module.output_chunk_shift, covariate_names, False, True).window(
-        ranged
-    )
+    shift = length + module.output_chunk_shift
+    layout = WindowLayout(shift, covariate_names, probabilistic=False, may_hold_nan=True)
+    real = layout.window(ranged)
     # One row's draws serve all, so that a forecast does not depend on what shares its batch.
     one_row = real._replace(target=real.target[:1], covariates=None)
     generator = torch.Generator().manual_seed(0)
@@ -50,11 +50,12 @@ def _forecast(
                 inputs["future_past_covariates"] = past[:, length:]
         forecast = type(module)._get_batch_prediction(module, n, batch.replace(**inputs), roll_size)
         # Each label is moved by an affine map, which two points reveal.
-        zero, one = (
+        moved_zero, moved_one = (
             transform(real.with_labels(torch.full_like(real.labels, value))).labels[:, :n]
             for value in (0, 1)
         )
-        forecasts.append((low + (forecast - low - span * zero) / (one - zero)).to(forecast.dtype))
+        undone = low + (forecast - low - span * moved_zero) / (moved_one - moved_zero)
+        forecasts.append(undone.to(forecast.dtype))
     stacked = torch.stack(forecasts)
     if module.likelihood is None and not module.pred_mc_dropout:
         return stacked.mean(dim=0)

@@ -13,7 +13,7 @@ from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource, RangedBatch
 from darts_cz.functional.spectrum import scale_down_map
 
-MOST_BATCHES = 64
+MOST_BATCHES = 64  # A sample of the windows, so that a look at a large data set stays quick.
 
 
 def shuffled_batches(source: BatchSource, size: int, seed: int) -> Iterator[RangedBatch]:
@@ -28,7 +28,9 @@ def losses_by_lambda(
     dataset = _dataset(model, series, **covariates)
     source = BatchSource(dataset, None)
     augmenting = BatchAugmenter.of(NoAugmentation(), source, dataset.shift)
-    module, totals, rows = model.model, torch.zeros(len(lams), dtype=torch.float64), 0
+    module = model.model
+    totals = torch.zeros(len(lams), dtype=torch.float64)
+    rows = 0
     was_training = module.training
     module.eval()
     try:

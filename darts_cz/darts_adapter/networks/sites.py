@@ -57,7 +57,8 @@ def _carry_around(blocks: list[nn.Module], mixer: LayerAugmenter) -> list[Remova
             return None
         carried = True
         # The stack subtracts the backcast from its own residual, and adds to its own forecast.
-        (residual,), running = inputs, sum(earlier, forecast.new_zeros(forecast.shape))
+        (residual,) = inputs
+        running = sum(earlier, forecast.new_zeros(forecast.shape))
         backcast = backcast + residual - mixer.follow(residual)
         return backcast, forecast + mixer.follow(running) - running
 

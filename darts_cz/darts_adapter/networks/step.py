@@ -18,6 +18,7 @@ from darts_cz.training.hooks import Site
 from darts_cz.training.objective import objective
 from darts_cz.training.plan import step_generator
 
+# With any of these settings the user has chosen how the optimiser runs, so it is not fused.
 CHOSEN_IMPLEMENTATION = {"fused", "foreach", "capturable", "differentiable"}
 
 
@@ -50,9 +51,10 @@ class TrainingStep:
 
 
 def attach(step: TrainingStep, module: Any, trainer: Any) -> None:
-    module.training_step = own = partial(step.run, module)
+    training_step = partial(step.run, module)
+    module.training_step = training_step
     # Lightning inspects this at every step, which is slow for a partial.
-    own.__signature__ = inspect.signature(own)  # type: ignore[attr-defined]
+    training_step.__signature__ = inspect.signature(training_step)  # type: ignore[attr-defined]
     if can_fuse(module, trainer):
         # The module's hyperparameters keep the user's dict, so this is never saved.
         module.optimizer_kwargs = {**module.optimizer_kwargs, "fused": True}
