@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
+from torch import Tensor
 
 from darts_cz.augmenters.auto.proxy import FEWEST_WINDOWS, FOLDS, Proxy
 from darts_cz.augmenters.core.base import Augmenter
@@ -17,7 +18,12 @@ from darts_cz.augmenters.methods.affine import LevelJitter
 TOLERATED, STANDARD_ERRORS = 1.01, 1.0
 # Neighbouring windows have like errors, so the standard error is taken over stretches of them.
 STRETCHES = 8
-LATEST_MARGIN = 1.04  # What chance is allowed in the last fold alone.
+# What is put down to chance in the last fold alone, and in its few forecasts beyond the output.
+LATEST_MARGIN, ROLLED_OUT_MARGIN = 1.04, 1.1
+# These move a component about its own level, which belies whatever else it follows.
+RESHAPING = ("flip", "level", "scale")
+# The simulator has seen the held-out windows, so a smaller gain than this may be none.
+CLEAR_GAIN = 0.92
 # An error under this share of a series' range is rounding.
 SMALLEST_ERROR = 1e-4
 
@@ -34,11 +40,9 @@ class Harm(NamedTuple):
 
 
 class Dropped(NamedTuple):
-    """If `is_driven`, `harm` is that of hiding the inputs which that component follows."""
-
     part: Augmenter
     harm: Harm
-    is_driven: bool = False
+    reason: Literal["harms", "belies a cause", "gains nothing"] = "harms"
 
 
 class Checked(NamedTuple):
@@ -54,20 +58,9 @@ def checked(propose: Callable[[set[str]], list[Augmenter]], data: TrainingData) 
     parts = propose(set())
     if not parts or len(data.sample.target) < FEWEST_WINDOWS:
         return Checked(parts, [], None)
-    proxy, dropped = Proxy(data), list[Dropped]()
-    level = next((part for part in parts if isinstance(part, LevelJitter)), None)
-    # The proxy could learn to take a shift out again exactly, as no tree or network does. So where
-    # a shifted label belies its cause, `level` goes without a trial.
-    if level and (driven := proxy.driven_components()):
-        component, growth = max(driven.items(), key=lambda entry: entry[1])
-        dropped.append(Dropped(level, Harm(growth, growth, component), is_driven=True))
-        parts = propose({level.name})
-    elif level and data.network and data.sample.covariates is not None:
-        # A shift also denies that a covariate's effect grows with the level. The bends would hide
-        # that harm, since they gain so much from any level that they have not seen.
-        if (ratio := proxy.straight_ratio(level)) > TOLERATED:
-            dropped.append(Dropped(level, Harm(ratio, ratio, 0)))
-            parts = propose({level.name})
+    proxy = Proxy(data)
+    dropped = _objections(parts, proxy, data)
+    parts = propose({entry.part.name for entry in dropped})
     harm = harm_of(parts, proxy)
     while harm.at_least > TOLERATED:
         # The part to blame is the one without which the others do best.
@@ -77,28 +70,69 @@ def checked(propose: Callable[[set[str]], list[Augmenter]], data: TrainingData) 
         best = min(range(len(parts)), key=lambda place: harms[place].ratio)
         dropped.append(Dropped(parts[best], harm))
         parts, harm = rests[best], harms[best]
+    if data.reading.is_linear and parts:
+        # A linear regression with enough rows has little to gain, and then only stands to lose.
+        errors = proxy.errors(Chain.of(*parts)).by_window, proxy.real_errors.by_window
+        ratio = float(_ratios(*(side.mean(dim=0) for side in errors)).log().mean().exp())
+        if ratio > CLEAR_GAIN:
+            dropped += [Dropped(part, Harm(ratio, ratio, 0), "gains nothing") for part in parts]
+            parts = []
     return Checked(parts, dropped, harm)
 
 
 def harm_of(parts: list[Augmenter], proxy: Proxy) -> Harm:
     if not parts:
         return Harm(1.0, 1.0, 0)
-    real = proxy.real_errors + SMALLEST_ERROR**2
-    augmented = proxy.errors(Chain.of(*parts)) + SMALLEST_ERROR**2
-    ratios = (augmented.mean(dim=0) / real.mean(dim=0)).sqrt()
+    real, augmented = proxy.real_errors, proxy.errors(Chain.of(*parts))
+    harms = [_over_all_folds(augmented.by_window, real.by_window)]
+    if proxy.reading.is_linear:
+        # This proxy is the model itself, and its last fold is a true forecast: that alone counts.
+        latest = slice(-len(real.by_window) // FOLDS, None)
+        errors = (side.by_window[latest].mean(dim=0) for side in (augmented, real))
+        ratios = _ratios(*errors)
+        harms.append(_worst(ratios, ratios / LATEST_MARGIN))
+    if real.rolled_out is not None and augmented.rolled_out is not None:
+        ratios = _ratios(augmented.rolled_out, real.rolled_out)
+        harms.append(_worst(ratios, ratios / ROLLED_OUT_MARGIN))
+    return max(harms, key=lambda harm: harm.at_least)
+
+
+def _objections(parts: list[Augmenter], proxy: Proxy, data: TrainingData) -> list[Dropped]:
+    """The proxy can learn to take a shift out again exactly, as no tree or network does."""
+    reshaping = [part for part in parts if part.name in RESHAPING]
+    if reshaping and (driven := proxy.driven_components()):
+        component, growth = max(driven.items(), key=lambda entry: entry[1])
+        harm = Harm(growth, growth, component)
+        return [Dropped(part, harm, "belies a cause") for part in reshaping]
+    if not data.network or data.sample.covariates is None:
+        return []
+    # A shift also denies that a covariate's effect grows with the level, so it must show a gain.
+    # The bends are left out, since they gain from any level that they have not seen.
+    ratios = [(part, proxy.straight_ratio(part)) for part in reshaping]
+    return [
+        Dropped(part, Harm(ratio, ratio, 0), "gains nothing")
+        for part, ratio in ratios
+        if ratio > CLEAR_GAIN
+    ]
+
+
+def _over_all_folds(augmented: Tensor, real: Tensor) -> Harm:
+    ratios = _ratios(augmented.mean(dim=0), real.mean(dim=0))
     # How the logarithm of each ratio would vary with other windows, by the delta method.
-    shares = (augmented / augmented.mean(dim=0) - real / real.mean(dim=0)) / 2
-    by_stretch = torch.stack([part.mean(dim=0) for part in shares.tensor_split(STRETCHES)])
+    with_it, without = (side / (side.mean(dim=0) + SMALLEST_ERROR**2) for side in (augmented, real))
+    stretches = ((with_it - without) / 2).tensor_split(STRETCHES)
+    by_stretch = torch.stack([stretch.mean(dim=0) for stretch in stretches])
     standard_errors = by_stretch.std(dim=0) / math.sqrt(STRETCHES)
     # The worst of many components looks worse by chance alone.
     margin = math.sqrt(STANDARD_ERRORS**2 + 2 * math.log(len(ratios)))
-    bounds = ratios * torch.exp(-margin * standard_errors)
-    if proxy.reading.is_linear:
-        # This proxy is the model itself, and its last fold is a true forecast: that alone counts.
-        latest = slice(-len(real) // FOLDS, None)
-        latest_ratios = (augmented[latest].mean(dim=0) / real[latest].mean(dim=0)).sqrt()
-        latest_bounds = latest_ratios / LATEST_MARGIN
-        ratios = ratios.where(bounds >= latest_bounds, latest_ratios)
-        bounds = bounds.maximum(latest_bounds)
-    worst = int(bounds.argmax())
-    return Harm(float(ratios[worst]), float(bounds[worst]), worst)
+    return _worst(ratios, ratios * torch.exp(-margin * standard_errors))
+
+
+def _ratios(augmented: Tensor, real: Tensor) -> Tensor:
+    """From mean squared errors to the ratios of their roots."""
+    return ((augmented + SMALLEST_ERROR**2) / (real + SMALLEST_ERROR**2)).sqrt()
+
+
+def _worst(ratios: Tensor, bounds: Tensor) -> Harm:
+    component = int(bounds.argmax())
+    return Harm(float(ratios[component]), float(bounds[component]), component)

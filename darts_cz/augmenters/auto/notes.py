@@ -16,10 +16,12 @@ AVERAGED = "Kept average, which steadies a network's weights and changes no data
 
 def notes_on(result: Checked, components: int) -> list[str]:
     notes = []
-    for part, harm, is_driven in result.dropped:
+    for part, harm, kind in result.dropped:
         subject = f"component {harm.component} (counted from 0)" if components > 1 else "the series"
-        if is_driven:
+        if kind == "belies a cause":
             reason = f"{subject} follows a covariate or another component, and not its own level"
+        elif kind == "gains nothing":
+            reason = "it showed no clear gain on held-out real windows, which here it must"
         else:
             reason = (
                 f"with it, a simple model's error on held-out real windows of {subject} was "

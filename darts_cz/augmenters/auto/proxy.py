@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor
 
+from darts_cz.augmenters.auto.rollout import Rollout
 from darts_cz.augmenters.core.base import Augmenter
 from darts_cz.augmenters.core.data import TrainingData
 from darts_cz.augmenters.core.window import Window
@@ -36,14 +37,23 @@ class Rows(NamedTuple):
     weights: Tensor
 
 
-class Proxy:
-    """The proxy of one fit.
+class Errors(NamedTuple):
+    """Weighted squared errors.
 
     Attributes
     ----------
-    real_errors
-        `(tested windows, channels)`: the weighted squared errors with no augmentation.
+    by_window
+        `(tested windows, channels)`, in the order of time.
+    rolled_out
+        `(channels,)`: in the last fold, beyond the model's output, where that is measured.
     """
+
+    by_window: Tensor
+    rolled_out: Tensor | None
+
+
+class Proxy:
+    """The proxy of one fit. Its `real_errors` are those with no augmentation."""
 
     def __init__(self, data: TrainingData) -> None:
         self.data, self.reading = data, data.reading
@@ -52,8 +62,12 @@ class Proxy:
             weights = torch.ones(len(sample.target), 1)
         weights = weights / weights.mean().clamp_min(1e-12)
         self.steps = torch.tensor(list(self.reading.labels_in(sample)))
-        self.steps = self.steps[_spread(len(self.steps), MOST_LEADS)]
         folds = _in_order_of_time(sample).tensor_split(FOLDS)
+        self.rollout = None
+        if self.reading.is_linear and sample.origins is not None:
+            self.rollout = Rollout.of(data, int(sample.origins[folds[-1][0], 1]))
+        if self.rollout is None:
+            self.steps = self.steps[_spread(len(self.steps), MOST_LEADS)]
         picks = torch.cat([fold[torch.arange(ROWS_IN_A_FOLD) % len(fold)] for fold in folds])
         self.repeated = _take(sample, picks)._replace(batches=FOLDS)
         self.repeated_weights = weights[picks]
@@ -67,11 +81,11 @@ class Proxy:
 
         self.tested = [self._rows(_take(sample, rows), weights[rows]) for rows in _apart(folds)]
         self.real_sums = [_sums(self._rows(_take(sample, rows), weights[rows])) for rows in folds]
-        self.real_errors = self._held_out_errors(self.real_sums)
+        self.real_errors = self._errors(self.real_sums)
 
-    def errors(self, augmenter: Augmenter) -> Tensor:
-        """As `real_errors`, after learning from what a fitted augmenter makes of the windows."""
-        return self._held_out_errors(self._sums_with(augmenter))
+    def errors(self, augmenter: Augmenter) -> Errors:
+        """After learning from what a fitted augmenter makes of the windows."""
+        return self._errors(self._sums_with(augmenter))
 
     def straight_ratio(self, augmenter: Augmenter) -> float:
         """Without the bends: the error with an augmenter over that with none, at its worst."""
@@ -101,7 +115,7 @@ class Proxy:
         suspects = [channel for channel, share in followed.items() if share < FOLLOWS_ITSELF]
         if not len(channels) or (sample.target.shape[2] == 1 and sample.covariates is None):
             return {}
-        errors, driven = self.real_errors.mean(dim=0), {}
+        errors, driven = self.real_errors.by_window.mean(dim=0), {}
         for channel in sorted(suspects, key=lambda suspect: errors[suspect])[:MOST_SUSPECTS]:
             alone = torch.cat([straight[:1], straight[1:][channels == channel]])
             errors_alone = self._held_out_errors(self.real_sums, alone)[:, channel].mean()
@@ -135,6 +149,18 @@ class Proxy:
             features.append(torch.relu(inputs @ directions + offsets))
         labels = window.target[:, self.steps].cpu()
         return Rows(torch.cat(features, dim=1).double(), labels.double(), weights.double())
+
+    def _errors(self, sums: list[Tensor]) -> Errors:
+        by_window = self._held_out_errors(sums)
+        if self.rollout is None:
+            return Errors(by_window, None)
+        solution = self._solve(torch.stack(sums[:-1]).sum(dim=0), torch.arange(len(sums[0])))
+
+        def forecast(window: Window) -> Tensor:
+            rows = self._rows(window, torch.ones(1))
+            return (rows.features @ solution).view_as(rows.labels)
+
+        return Errors(by_window, self.rollout.errors(forecast))
 
     def _held_out_errors(self, sums: list[Tensor], used: Tensor | None = None) -> Tensor:
         """`used` picks some of the features."""
