@@ -11,7 +11,6 @@ from darts_cz.augmenters.auto.proxy import FEWEST_WINDOWS, FOLDS, Proxy
 from darts_cz.augmenters.core.base import Augmenter
 from darts_cz.augmenters.core.combinators import Chain
 from darts_cz.augmenters.core.data import TrainingData
-from darts_cz.augmenters.methods.affine import LevelJitter
 
 # Harm is clear where the proxy's error is higher by this factor, with this many standard errors
 # to spare. On a short series the check is noisy, and there the proposal is usually right.
