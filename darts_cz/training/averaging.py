@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
-from torch.utils.hooks import RemovableHandle
 
 from darts_cz.augmenters import Average
 
@@ -26,7 +25,6 @@ class AverageWeights(Callback):
         self.live: list[Tensor] = []
         self.spare: list[Tensor] = []
         self.shows_average = False  # If so, `spare` holds the weights that train.
-        self.hook: RemovableHandle | None = None
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         statistics = [value for name, value in module.named_buffers() if "running_" in name]
@@ -40,7 +38,7 @@ class AverageWeights(Callback):
             for weight, kept in zip(self.live, self.spare or self.live, strict=True)
         ]
         # On the module, since a weights-only checkpoint calls no callback.
-        self.hook = module.register_state_dict_post_hook(partial(self._put_average_in))
+        vars(module)["on_save_checkpoint"] = partial(self._save_average, module)
 
     def on_train_batch_start(self, *_: Any) -> None:
         self._show(average=False)
@@ -58,13 +56,12 @@ class AverageWeights(Callback):
     def on_validation_start(self, *_: Any) -> None:
         self._show(average=True)
 
-    def on_train_end(self, *_: Any) -> None:
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._show(average=True)
-        if self.hook is not None:
-            self.hook.remove()
+        vars(module).pop("on_save_checkpoint", None)
 
-    def on_exception(self, *_: Any) -> None:
-        self.on_train_end()
+    def on_exception(self, trainer: Trainer, module: LightningModule, _: BaseException) -> None:
+        self.on_train_end(trainer, module)
 
     def state_dict(self) -> dict[str, Any]:
         training = self.spare if self.shows_average else self.live
@@ -74,13 +71,12 @@ class AverageWeights(Callback):
         self.steps, self.spare = state["steps"], state["training"]
         self.shows_average = bool(self.spare)
 
-    def _put_average_in(self, _: LightningModule, state: dict[str, Tensor], *rest: Any) -> None:
-        if self.shows_average:
-            return
-        averages = {live.data_ptr(): mean for live, mean in zip(self.live, self.spare, strict=True)}
-        for name, value in state.items():
-            if isinstance(value, Tensor) and value.numel() and value.data_ptr() in averages:
-                state[name] = averages[value.data_ptr()].to(value.dtype, copy=True)
+    def _save_average(self, module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        if not self.shows_average:
+            self._show(average=True)
+            checkpoint["state_dict"] = copy.deepcopy(module.state_dict())
+            self._show(average=False)
+        type(module).on_save_checkpoint(module, checkpoint)
 
     @torch.no_grad()
     def _show(self, average: bool) -> None:

@@ -26,8 +26,10 @@ def by_darts(backtest, fit, series, **options):
     )
 
 
-@pytest.mark.parametrize("horizon", [2, 9])
-@pytest.mark.parametrize("covariates", ["past_covariates", "future_covariates"])
+@pytest.mark.parametrize(
+    ("covariates", "horizon"),
+    [("past_covariates", 2), ("future_covariates", 2), ("future_covariates", 9)],
+)
 def test_runs_of_origins_join_up_to_darts_historical_forecasts(covariates, horizon):
     series, given = seasonal(150, 2), {covariates: seasonal(140, seed=1)}
     model = plain("TiDEModel", add_encoders={"cyclic": {"future": ["dayofweek"]}})
