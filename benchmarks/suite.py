@@ -91,7 +91,7 @@ def forecaster_rows(cases: list[Case], jobs: int) -> list[dict[str, Any]]:
         forecaster = Forecaster(case.horizon)
         table = table_of(case.series, forecaster.layout)
         cuts = [int(SPLIT * len(series)) for series in case.series]
-        backtest = forecaster._backtest(data_of(table), table, None, cuts, case.stride, None)
+        backtest = forecaster._pipeline.backtest(table, data_of(table), cuts, case.stride, None)
         backtest = replace(backtest, scorer=replace(backtest.scorer, quantiles=QUANTILES))
         with quiet():
             return as_rows(case, "Forecaster", "peer", measure(backtest, *backtest.train("auto")))

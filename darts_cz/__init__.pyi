@@ -1,6 +1,7 @@
 from . import augmenters as augmenters
 from . import functional as functional
 from . import models as models
+from .analog_model.model import AnalogModel as AnalogModel
 from .augmenters import Augmenter as Augmenter
 from .augmenters import Auto as Auto
 from .augmenters import Average as Average
@@ -23,6 +24,7 @@ from .augmenters import Orbit as Orbit
 from .augmenters import RandomWalk as RandomWalk
 from .augmenters import ScaleJitter as ScaleJitter
 from .augmenters import Search as Search
+from .augmenters import Shock as Shock
 from .augmenters import SignFlip as SignFlip
 from .augmenters import Simulate as Simulate
 from .augmenters import Smooth as Smooth

@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from darts_cz import Augmenter, augmented_loss
-from darts_cz.evaluation.runner import Group, Member
+from darts_cz.evaluation.runner import Group, Recipe
 
 # The file, and how many of its last columns are targets.
 DATASETS = {
@@ -68,11 +68,11 @@ class Regression:
     batches: str
     uses_gpu: bool
 
-    def groups(self, members: Sequence[Member]) -> list[Group]:
+    def groups(self, members: Sequence[Recipe]) -> list[Group]:
         seconds = self.epochs * len(self.table) / ROWS_A_SECOND
         return [Group([member], seconds=seconds) for member in members]
 
-    def results(self, members: Sequence[Member]) -> list[SimpleNamespace]:
+    def results(self, members: Sequence[Recipe]) -> list[SimpleNamespace]:
         return [self.run(*member) for member in members]
 
     def run(self, augmenter: Augmenter, seed: int) -> SimpleNamespace:

@@ -53,6 +53,11 @@ def test_a_regression_model(release):
 
 @pytest.mark.parametrize("name", ["ensemble", "covariates"])
 def test_a_forecaster(release, name):
-    forecast = Forecaster.load(release / f"{name}.zip").predict()
     stored = pd.read_csv(release / f"{name}.csv", parse_dates=["date"])
-    pd.testing.assert_frame_equal(forecast, stored, check_dtype=False, rtol=1e-4)
+    stored = stored.rename(columns={"sales": "sales_q0.5"})  # Its main column was the median.
+    Forecaster.load(release / f"{name}.zip").save("again.zip")
+    for path in (release / f"{name}.zip", "again.zip"):
+        forecaster = Forecaster.load(path)
+        forecaster.quantiles.append(0.5)
+        forecast = forecaster.predict()[stored.columns]
+        pd.testing.assert_frame_equal(forecast, stored, check_dtype=False, rtol=1e-4)

@@ -14,6 +14,7 @@ from darts_cz.augmenters.methods.dimension import d_aug
 from darts_cz.augmenters.methods.frequency import DominantShuffle, FrequencyMask, FrequencyMix
 from darts_cz.augmenters.methods.mixing import CMixup, Mixup
 from darts_cz.augmenters.methods.noise import Erase, GaussianNoise, RandomWalk, UniformNoise
+from darts_cz.augmenters.methods.shock import Shock
 from darts_cz.augmenters.methods.simulate import Bootstrap, Simulate
 from darts_cz.augmenters.methods.timing import Smooth, SpeedChange, TemporalPatchShuffle
 from darts_cz.augmenters.methods.wavelet import WaveMask, WaveMix
@@ -47,6 +48,7 @@ __all__ = [
     "RandomWalk",
     "ScaleJitter",
     "Search",
+    "Shock",
     "SignFlip",
     "Simulate",
     "Smooth",

@@ -3,18 +3,13 @@
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from darts_cz.cli import options
+from darts_cz.cli import options, start
 from darts_cz.files import write_atomically
 
-if TYPE_CHECKING:
-    from darts_cz.forecasting.forecaster import Forecaster
-    from darts_cz.tables import Table
-
-BUILT_IN_HORIZON = 12
 OWN_FORMATS = (".json", ".parquet", ".pq", ".xlsx")
 
 
@@ -44,30 +39,34 @@ def main() -> None:
 @options.draw_options
 @options.output_option("--output", "A CSV, .xlsx or .parquet file to write, in place of stdout.")
 @options.output_option("--report", "Write an HTML page with the forecast and its backtest here.")
+@options.planning_options
 @options.model_options(repeatable=False)
 @options.table_options
-def forecast(output: Path | None, report: Path | None, **flags: Any) -> None:
+def forecast(output: Path | None, report: Path | None, save: Path | None, **flags: Any) -> None:
     """Train on all of FILE, and print the forecast as CSV."""
-    forecaster, table = _start(flags, [output, report], [flags["augment"]])
-    from darts_cz.cli.output import table_bytes
-
-    result = forecaster.fit(table).predict()
-    for note in forecaster.notes[len(table.notes) :]:
-        click.echo(note, err=True)
-    usual = ".json" if flags["as_json"] else ".csv"
-    text = table_bytes(result, usual)
-    if output is None:
-        click.echo(text.decode(), nl=False)
+    asks_totals = flags["totals"] or flags["totals_by"] or flags["totals_freq"]
+    if asks_totals and flags["explain"]:
+        raise click.UsageError("--explain and the totals are different tables: ask for one.")
+    if flags["load"]:
+        forecaster, newer = start.loaded(flags, [output, report], save)
+        told = 0
     else:
-        try:
-            suffix = output.suffix if output.suffix.lower() in OWN_FORMATS else usual
-            write_atomically(output, table_bytes(result, suffix))
-        except (OSError, ValueError):
-            click.echo(text.decode(), nl=False)  # The training is not lost.
-            raise
-        click.echo(f"Wrote {output}.", err=True)
+        forecaster, table = start.unfitted(flags, [output, report, save], [flags["augment"]])
+        forecaster, newer, told = forecaster.fit(table), None, len(table.notes)
+    try:
+        if asks_totals:
+            result = forecaster.totals(flags["totals_by"] or None, flags["totals_freq"], data=newer)
+        else:
+            result = forecaster.explain(newer) if flags["explain"] else forecaster.predict(newer)
+        for note in forecaster.notes[told:]:
+            click.echo(note, err=True)
+        _write(result, output, ".json" if flags["as_json"] else ".csv")
+    finally:
+        if save:  # Whatever went wrong above, the training is not lost.
+            forecaster.save(save)
+            click.echo(f"Wrote {save}.", err=True)
     if report:
-        forecaster.to_html(report)
+        forecaster.to_html(report, newer)
         click.echo(f"Wrote {report}.", err=True)
 
 
@@ -75,19 +74,29 @@ def forecast(output: Path | None, report: Path | None, **flags: Any) -> None:
 @click.argument("file", type=options.TABLE, required=False)
 @click.option("--augment", multiple=True, metavar="SPEC", help="Repeatable. [default: auto and cz]")
 @click.option("--seeds", type=options.COUNT, default=5, show_default=True)
+@click.option(
+    "--against", multiple=True, metavar="COLUMN", help="A column of your own forecasts to score."
+)
+@options.output_option("--forecasts", "Write every test forecast, beside the actual, here.")
 @options.output_option("--report", "Write an HTML report here.")
 @options.model_options(repeatable=True)
 @options.backtest_options
 @options.table_options
-def compare(augment: tuple[str, ...], report: Path | None, **flags: Any) -> None:
+def compare(
+    augment: tuple[str, ...], report: Path | None, forecasts: Path | None, **flags: Any
+) -> None:
     """Backtest what forecast would deliver for FILE, or for a built-in series."""
-    forecaster, table = _start(flags, [report], augment)
+    flags["ignored"] += flags["against"]
+    forecaster, table = start.unfitted(flags, [report, forecasts], augment)
     from darts_cz.cli import output
     from darts_cz.evaluation.compare import DEFAULT_CANDIDATES
 
-    asked = _backtest_arguments(flags) | {"models": flags["models"]}
-    result = forecaster.backtest(table, augment=augment or DEFAULT_CANDIDATES, **asked)
+    asked = _backtest_arguments(flags) | {"models": flags["models"] + flags["against"]}
+    usual = None if flags["against"] else DEFAULT_CANDIDATES
+    result = forecaster.backtest(table, augment=augment or usual, **asked)
     click.echo(output.comparison_json(result) if flags["as_json"] else repr(result))
+    if forecasts:
+        _write(result.forecasts(), forecasts, ".csv")
     if report:
         result.to_html(report)
         click.echo(f"Wrote {report}.", err=True)
@@ -103,7 +112,7 @@ def compare(augment: tuple[str, ...], report: Path | None, **flags: Any) -> None
 @options.table_options
 def tune(augment: tuple[str, ...], trials: int, **flags: Any) -> None:
     """Search for the best augmenter for FILE, without reading its test period."""
-    forecaster, table = _start(flags, [], augment)
+    forecaster, table = start.unfitted(flags, [], augment)
     from darts_cz.cli import output
 
     study = forecaster.tune(table, trials, augment=augment or None, **_backtest_arguments(flags))
@@ -119,13 +128,12 @@ def tune(augment: tuple[str, ...], trials: int, **flags: Any) -> None:
 def preview(output: Path | None, **flags: Any) -> None:
     """Draw what an augmenter does to the windows of FILE."""
     output = output or Path("preview.png")
-    forecaster, table = _start(flags, [output], [flags["augment"]])
+    forecaster, table = start.unfitted(flags, [output], [flags["augment"]])
     from darts_cz.evaluation.preview import preview
     from darts_cz.forecasting.inputs import data_of
-    from darts_cz.forecasting.presets import Preset
 
     data, horizon = data_of(table), forecaster.horizon
-    [length] = Preset.of(data, horizon, "nbeats", flags["input_length"], None, table.layout).lengths
+    length = forecaster._pipeline.window_length(table, data)
     figure = preview(data.series, forecaster.augment, length, horizon, seed=flags["random_state"])
     image = io.BytesIO()
     figure.savefig(image, format=output.suffix[1:] or "png", dpi=130)
@@ -133,29 +141,19 @@ def preview(output: Path | None, **flags: Any) -> None:
     click.echo(f"Wrote {output}.", err=True)
 
 
-def _start(
-    flags: dict[str, Any], destinations: list[Path | None], augment: Any
-) -> tuple["Forecaster", "Table"]:
-    """Check the cheap things first, so that a mistake is told before Darts has loaded."""
-    file, written = flags["file"], [path.resolve() for path in destinations if path]
-    if file and flags["horizon"] is None:
-        raise click.UsageError("Missing option '--horizon': how many steps to forecast.")
-    if len(set(written)) < len(written):
-        raise click.UsageError("--output and --report name the same file.")
-    for path in written:
-        if file and file.exists() and path.exists() and path.samefile(file):
-            raise click.UsageError(f"{path.name} is the input table: choose another file to write.")
-    from darts_cz.cli.source import load_table
+def _write(result: Any, output: Path | None, usual_suffix: str) -> None:
+    from darts_cz.cli.output import table_bytes
 
-    table = load_table(flags)
-    from darts_cz.augmenters import parse
-
-    for text in augment:
-        parse(text)
-    from darts_cz.forecasting.forecaster import SETTINGS, Forecaster
-
-    settings = {name: flags[name] for name in (*SETTINGS, "augment") if flags.get(name)}
-    return Forecaster(settings.pop("horizon", BUILT_IN_HORIZON), **settings), table
+    if output is not None:
+        try:
+            suffix = output.suffix if output.suffix.lower() in OWN_FORMATS else usual_suffix
+            write_atomically(output, table_bytes(result, suffix))
+        except (OSError, ValueError):
+            _write(result, None, usual_suffix)  # The training is not lost.
+            raise
+        click.echo(f"Wrote {output}.", err=True)
+    else:
+        click.echo(table_bytes(result, usual_suffix).decode(), nl=False)
 
 
 def _backtest_arguments(flags: dict[str, Any]) -> dict[str, Any]:

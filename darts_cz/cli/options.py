@@ -10,6 +10,7 @@ import click
 
 ENSEMBLE = "ensemble"
 MODELS = (
+    "analog",
     "nbeats",
     "nhits",
     "tcn",
@@ -54,6 +55,27 @@ def _quantiles(context: click.Context, _: object, given: tuple[str, ...]) -> tup
     return tuple(sorted({round(share.convert(word, None, context), 3) for word in words}))
 
 
+def _periods(context: click.Context, _: object, given: tuple[str, ...]) -> list[tuple[Any, ...]]:
+    periods = []
+    for text in given:
+        series, names_one, period = text.rpartition("=")
+        ends = [int(end) if end.isdigit() else end for end in period.split("..")]
+        if len(ends) != 2:
+            raise click.BadParameter(f"{text!r} is not like 2020-03-15..2020-06-30.")
+        periods.append((series if names_one else None, *ends))
+    return periods
+
+
+def _bounds(context: click.Context, _: object, text: str | None) -> tuple[Any, ...] | None:
+    if text is None:
+        return None
+    if text.count(",") != 1:
+        raise click.BadParameter(f"{text!r} is not like 0,100. Either side may be left blank.")
+    ends = (end.strip() for end in text.split(","))
+    number: click.ParamType = click.FLOAT
+    return tuple(number.convert(end, None, context) if end else None for end in ends)
+
+
 def _split(context: click.Context, _: object, text: str | None) -> Any:
     if text is None:
         return None
@@ -92,6 +114,7 @@ table_options = _together(
     click.option("--fill", type=click.Choice(["zero", "interpolate"]), help="Fill missing dates."),
     click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1250 or mac-roman."),
     click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
@@ -106,9 +129,16 @@ window_options = _together(
     click.option("--input-length", type=COUNT, help="How many steps the model looks back."),
 )
 _training_options = _together(
+    click.option("--epochs", type=COUNT, help="[default: chosen from the data]"),
+    click.option("--pretrained", is_flag=True, help="Add Chronos-2, which downloads its weights."),
     click.option(
-        "--epochs", type=COUNT, help="[default: 600 steps for the ensemble, 1,000 for one model]"
+        "--exclude",
+        multiple=True,
+        callback=_periods,
+        metavar="[ID=]FROM..TO",
+        help="Leave a period out, of all series or of one. Repeatable.",
     ),
+    click.option("--bounds", callback=_bounds, metavar="LOW,HIGH", help="Keep forecasts in these."),
     click.option("--holidays", metavar="COUNTRY", help="Use its holidays, such as US or DE-BY."),
     click.option(
         "--quantiles",
@@ -118,6 +148,18 @@ _training_options = _together(
         help="Forecast these quantiles too, such as 0.1,0.9.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+)
+planning_options = _together(
+    click.option("--totals", is_flag=True, help="Print each series' sum over the horizon."),
+    _columns("--totals-by", "totals_by", "Print sums by this column, or by 'all'. Repeatable."),
+    click.option("--totals-freq", metavar="FREQ", help="Print sums by period, such as W or M."),
+    click.option("--explain", is_flag=True, help="Print each forecast's baseline and parts."),
+    output_option("--save", "Write the fitted model here."),
+    click.option(
+        "--load",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Forecast with this model. FILE may hold only the rows since its fit.",
+    ),
 )
 backtest_options = _together(
     click.option(
@@ -146,7 +188,7 @@ def model_options(repeatable: bool) -> Decorator:
         multiple=True,
         callback=None if repeatable else _at_most_one,
         type=click.Choice([ENSEMBLE, *MODELS], case_sensitive=False),
-        help="Repeatable. " * repeatable + f"[default: {ENSEMBLE}]",
+        help=f"{'Repeatable. ' if repeatable else ''}[default: {ENSEMBLE}]",
     )
     return _together(window_options, model, _training_options)
 

@@ -13,14 +13,21 @@ def load_table(flags: dict[str, Any]) -> Table:
     if flags["file"] is None:
         table = _built_in()
     else:
-        given = {field.name: flags[field.name] for field in fields(Layout) if field.name in flags}
-        source = sys.stdin.buffer if str(flags["file"]) == "-" else flags["file"]
-        table = read_table(source, Layout(**given, flags=True))
+        table = read_table(source_of(flags), layout_of(flags))
         if "split" in flags and table.held:
             table.notes.append("Gaps hold their last value, so that no test sees the future.")
     for note in table.notes:
         click.echo(note, err=True)
     return table
+
+
+def source_of(flags: dict[str, Any]) -> Any:
+    return sys.stdin.buffer if str(flags["file"]) == "-" else flags["file"]
+
+
+def layout_of(flags: dict[str, Any]) -> Layout:
+    given = {field.name: flags[field.name] for field in fields(Layout) if field.name in flags}
+    return Layout(**given, flags=True)
 
 
 def _built_in() -> Table:

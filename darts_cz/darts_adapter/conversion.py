@@ -2,9 +2,11 @@
 
 import copy
 import inspect
+from pathlib import Path
 from typing import Any
 
 import torch
+from darts.models.forecasting.forecasting_model import ForecastingModel
 from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 
@@ -25,7 +27,7 @@ def as_plain(model: Any, mixin: type) -> Any:
     plain: Any = object.__new__(darts_class)
     plain.__dict__ = vars(copy.deepcopy(model))
     for base in type(model).__mro__:
-        if issubclass(base, mixin) and base.__module__.startswith("darts_cz."):
+        if base.__module__.startswith("darts_cz."):
             for name in inspect.get_annotations(base):
                 vars(plain).pop(name, None)
     if not isinstance(model, TorchForecastingModel):
@@ -47,6 +49,11 @@ def as_plain(model: Any, mixin: type) -> Any:
     return plain
 
 
+def load_safely(path: Path) -> Any:
+    """Unpickle as Darts does a model: only plain data, and classes that were declared safe."""
+    return ForecastingModel.load(path)
+
+
 def connect_trainer(model: Any) -> None:
     """Darts saves weights through a trainer only."""
     model.trainer = model._setup_trainer(None, model.model, False, model.n_epochs)
@@ -54,4 +61,6 @@ def connect_trainer(model: Any) -> None:
 
 
 def _darts_class(drop_in: type, mixin: type) -> type:
-    return next(base for base in drop_in.__mro__ if not issubclass(base, mixin))
+    return next(
+        base for base in drop_in.__mro__ if not (issubclass(base, mixin) or base in mixin.__bases__)
+    )

@@ -24,26 +24,15 @@ def _allow_loading(augmenter_class: type) -> None:
 
 watch_catalogue(_allow_loading)
 # The model whose `historical_forecasts` is running. Darts fits copies of it, and discards them.
-_BACKTESTED: ContextVar["DropIn | None"] = ContextVar("backtested", default=None)
+_BACKTESTED: ContextVar["Augmentable | None"] = ContextVar("backtested", default=None)
 
 
-class DropIn(DartsModel):
+class Augmentable(DartsModel):
+    """A model with an augmenter, and a record of what it trained with."""
+
     chosen_augment: str | None = None
     augment_notes: Sequence[str] = ()
     _augmenter: Augmenter | None = None
-
-    def __init_subclass__(cls, family: bool = False, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if not family:
-            if cls.__init__ is DropIn.__init__:
-                cls.__init__ = _init_with_signature(cls)  # type: ignore[method-assign]
-            add_safe_globals([cls])
-
-    def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
-        # Checked before Darts' __init__ too, which may delete old checkpoints.
-        self._check(parse(augment))
-        super().__init__(*args, **kwargs)
-        self.augment = augment
 
     @property
     def augment(self) -> Augmenter | None:
@@ -56,15 +45,6 @@ class DropIn(DartsModel):
         self._augmenter = None if isinstance(augmenter, NoAugmentation) else augmenter
         if "augment" in self.model_params:
             self.model_params["augment"] = augment  # So that Darts' copies have it too.
-
-    @classmethod
-    def load(cls, *args: Any, **kwargs: Any) -> Any:
-        """Load as Darts does. A model saved by plain Darts becomes a drop-in, with no augmenter."""
-        return as_drop_in(super().load(*args, **kwargs), cls, DropIn)
-
-    def to_darts(self) -> Any:
-        """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
-        return as_plain(self, DropIn)
 
     def historical_forecasts(self, *args: Any, **kwargs: Any) -> Any:
         """As in Darts. A model that has no fit of its own then tells what the last one chose."""
@@ -82,6 +62,32 @@ class DropIn(DartsModel):
     def _check(self, augmenter: Augmenter) -> None:
         """Raise a `ValueError` if this model cannot take the augmenter."""
         raise NotImplementedError
+
+
+class DropIn(Augmentable):
+    """Stands in for a Darts model, whose arguments it passes on."""
+
+    def __init_subclass__(cls, family: bool = False, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not family:
+            if cls.__init__ is DropIn.__init__:
+                cls.__init__ = _init_with_signature(cls)  # type: ignore[method-assign]
+            add_safe_globals([cls])
+
+    def __init__(self, *args: Any, augment: Augmenter | str | None = None, **kwargs: Any) -> None:
+        # Checked before Darts' __init__ too, which may delete old checkpoints.
+        self._check(parse(augment))
+        super().__init__(*args, **kwargs)
+        self.augment = augment
+
+    @classmethod
+    def load(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load as Darts does. A model saved by plain Darts becomes a drop-in, with no augmenter."""
+        return as_drop_in(super().load(*args, **kwargs), cls, DropIn)
+
+    def to_darts(self) -> Any:
+        """Return a copy as a plain Darts model, which loads where darts-cz is not installed."""
+        return as_plain(self, DropIn)
 
 
 def _init_with_signature(cls: Any) -> Callable[..., None]:

@@ -19,13 +19,13 @@ from darts_cz.evaluation.partition import Needs, Partition
 from darts_cz.evaluation.runner import Group
 from darts_cz.evaluation.scaling import Scaling, with_scaled_statics
 from darts_cz.evaluation.scoring import Metric, Scorer
-from darts_cz.fitting.jobs import Fitted, Member, TrainingJob
+from darts_cz.fitting.jobs import Fitted, Recipe, TrainingJob
 from darts_cz.fitting.other_models import forecaster_of, spec_of
 from darts_cz.fitting.predicting import by_series, own_quantiles
 from darts_cz.fitting.stack.stackable import Workload
 from darts_cz.fitting.stack.trainer import train_group
 
-Trainer = Callable[[TrainingJob, Sequence[Member]], Iterable[Fitted | Exception]]
+Trainer = Callable[[TrainingJob, Sequence[Recipe]], Iterable[Fitted | Exception]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -159,11 +159,11 @@ class Backtest(Holdout):
     def uses_gpu(self) -> bool:
         return self.job.spec.uses_gpu
 
-    def groups(self, members: Sequence[Member]) -> list[Group]:
+    def groups(self, members: Sequence[Recipe]) -> list[Group]:
         workload = self._workload
         return [Group(group, workload.seconds(len(group))) for group in workload.groups(members)]
 
-    def _train(self, members: Sequence[Member]) -> Iterable[Fitted | Exception]:
+    def _train(self, members: Sequence[Recipe]) -> Iterable[Fitted | Exception]:
         if self.trainer:
             return self.trainer(self.job, members)
         return train_group(self.job, self._workload, members)

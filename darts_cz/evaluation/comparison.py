@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import gmean
 
+from darts_cz.evaluation import breakdowns
 from darts_cz.evaluation.holdout import Holdout
 from darts_cz.evaluation.runner import Failure
 from darts_cz.evaluation.scoring import Score
@@ -115,6 +116,19 @@ class Comparison:
         named = self.table().loc[scores.augment]
         return scores.assign(augment=named.augment.to_numpy(), model=named.model.to_numpy())
 
+    def forecasts(self) -> pd.DataFrame:
+        """Every forecast beside the `actual`, in a column for each candidate, from its first seed.
+
+        `origin` is the last time that a forecast had seen.
+        """
+        fits = {name: next(iter(self.fits(name).values())) for name in self._finished}
+        return breakdowns.forecasts_table(self.backtest, fits)
+
+    def misses(self, by: str = "series") -> pd.DataFrame:
+        """Each candidate's mean absolute error, with a row for each `"series"` or each `"step"`."""
+        fits = {name: list(self.fits(name).values()) for name in self._finished}
+        return breakdowns.misses_table(self.backtest, fits, by)
+
     def fits(self, name: str) -> dict[int | None, Score]:
         """A candidate's fits that finished, by seed."""
         if name in self.baselines:
@@ -172,7 +186,7 @@ class Comparison:
         caveats = [f"Not scored: {name} {reason}." for name, reason in skipped[:NAMED_AT_MOST]]
         remaining = [name for name, _ in skipped[NAMED_AT_MOST:]]
         if remaining:
-            caveats.append(f"Also too short to score: {', '.join(remaining)}.")
+            caveats.append(f"Also not scored: {', '.join(remaining)}.")
         for (name, seed), reason in self.failures.items():
             caveats.append(f"Failed: {name} with seed {seed}: {reason}")
         return caveats
@@ -224,6 +238,10 @@ class Comparison:
     @cached_property
     def _usable(self) -> NDArray:
         return has_error(np.stack([fit.losses for fit in self.fits(self.reference).values()]))
+
+    @property
+    def _finished(self) -> list[str]:
+        return [name for name in [*self.results, *self.baselines] if self.fits(name)]
 
     @property
     def _tried(self) -> pd.DataFrame:

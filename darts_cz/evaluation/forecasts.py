@@ -24,6 +24,8 @@ class Forecasts:
         `(origins, horizon, components)`, with NaN where a value has no weight.
     quantiles
         If there are any, the last axis of `values` holds these and not samples.
+    means
+        `(origins, horizon, components)` expected values, if they were forecast apart.
     """
 
     series: int
@@ -31,6 +33,7 @@ class Forecasts:
     values: NDArray
     actual: NDArray
     quantiles: tuple[float, ...] = ()
+    means: NDArray | None = None
 
     def quantile(self, levels: Sequence[float]) -> NDArray:
         """Return `(origins, horizon, components, levels)` values."""
@@ -50,3 +53,8 @@ class Forecasts:
     def point(self) -> NDArray:
         """The `(origins, horizon, components)` forecasts, or their medians."""
         return self.values[..., 0] if self.values.shape[-1] == 1 else self.quantile([0.5])[..., 0]
+
+    @property
+    def expected(self) -> NDArray:
+        """The expected values, or else `point`."""
+        return self.point if self.means is None else self.means

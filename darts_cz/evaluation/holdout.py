@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from darts_cz.augmenters import parse
@@ -18,7 +19,7 @@ from darts_cz.evaluation.forecasts import Forecasts
 from darts_cz.evaluation.naive import SeasonalNaive
 from darts_cz.evaluation.runner import Fit, Group, Runner
 from darts_cz.evaluation.scoring import Score, Scorer
-from darts_cz.fitting.jobs import Fitted, Member
+from darts_cz.fitting.jobs import Fitted, Recipe
 from darts_cz.fitting.predicting import RUN_CELLS
 
 Measure = Callable[[Any, Fitted], Any]
@@ -122,7 +123,12 @@ class Holdout:
             return self.score_runs(forecasts())
 
     def beside_actual(
-        self, index: int, origins: range, values: NDArray, quantiles: tuple[float, ...] = ()
+        self,
+        index: int,
+        origins: range,
+        values: NDArray,
+        quantiles: tuple[float, ...] = (),
+        means: NDArray | None = None,
     ) -> Forecasts:
         if not np.isfinite(values).all():
             raise FloatingPointError(
@@ -130,7 +136,11 @@ class Holdout:
             )
         starts = np.array(origins) + self.shift
         actual = self._truth[index].values(copy=False)[starts[:, None] + np.arange(self.horizon)]
-        return Forecasts(index, starts, values, actual, quantiles)
+        return Forecasts(index, starts, values, actual, quantiles, means)
+
+    def forecast_keys(self, series: NDArray, origins: pd.Index, dates: pd.Index) -> dict[str, Any]:
+        """The first columns of a table of forecasts, from each row's series and times."""
+        return {"id": np.array(self.names)[series], "origin": origins, "date": dates}
 
     # The runner's `Task`.
 
@@ -138,10 +148,10 @@ class Holdout:
     def uses_gpu(self) -> bool:
         raise NotImplementedError
 
-    def groups(self, members: Sequence[Member]) -> list[Group]:
+    def groups(self, members: Sequence[Recipe]) -> list[Group]:
         raise NotImplementedError
 
-    def results(self, members: Sequence[Member]) -> Iterator[Any]:
+    def results(self, members: Sequence[Recipe]) -> Iterator[Any]:
         for fit in self._train(members):
             try:
                 measure = self.measure or Holdout.score
@@ -153,7 +163,7 @@ class Holdout:
         """What is worked out on demand belongs neither in a cache's key nor on the wire."""
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
-    def _train(self, members: Sequence[Member]) -> Iterable[Fitted | Exception]:
+    def _train(self, members: Sequence[Recipe]) -> Iterable[Fitted | Exception]:
         raise NotImplementedError
 
     @cached_property
@@ -161,7 +171,7 @@ class Holdout:
         return self.real.weighted_series()
 
 
-def members_of(augment: Candidates, seeds: int | Iterable[int]) -> list[Member]:
+def members_of(augment: Candidates, seeds: int | Iterable[int]) -> list[Recipe]:
     numbers = seed_list(seeds)
     augmenters = map(parse, as_list(augment))
-    return [Member(augmenter, seed) for augmenter in augmenters for seed in numbers]
+    return [Recipe(augmenter, seed) for augmenter in augmenters for seed in numbers]

@@ -12,6 +12,16 @@ from darts_cz.darts_adapter.data.histories import calendar_periods
 LEVELS = np.linspace(0.005, 0.995, 100)
 MAX_SEASON = 400
 SAMPLED_SERIES = 50
+# A season shows only against a forecast this long, even when the horizon is shorter.
+SEASON_REACH = 24
+
+
+def season_of(train: Sequence[TimeSeries], horizon: int) -> int:
+    """The season to model: a year of months or quarters, or the best cycle of finer steps."""
+    longest = max(train, key=len)
+    if (periods := calendar_periods(longest)) in ((4,), (12,)) and len(longest) > periods[0]:
+        return int(periods[0])
+    return infer_season(train, max(horizon, SEASON_REACH))
 
 
 def infer_season(train: Sequence[TimeSeries], horizon: int) -> int:
@@ -35,7 +45,7 @@ def infer_season(train: Sequence[TimeSeries], horizon: int) -> int:
 
 
 def _strongest_lag(values: list[NDArray], longest: int) -> int:
-    varying = [np.diff(one) for one in values if np.ptp(np.diff(one)) > 0]
+    varying = [steps for steps in map(np.diff, values) if np.ptp(steps) > 0]
     if longest < 4 or not varying:
         return 1
     correlation = np.mean([acf(steps, nlags=longest - 1) for steps in varying], axis=0)
@@ -74,4 +84,4 @@ def _mirrored_quantiles(errors: NDArray) -> NDArray:
 
 
 def _repeat_error(values: list[NDArray], lag: int) -> float:
-    return sum(np.abs(one[lag:] - one[:-lag]).mean() / (one.std() or 1) for one in values)
+    return sum(np.abs(line[lag:] - line[:-lag]).mean() / (line.std() or 1) for line in values)

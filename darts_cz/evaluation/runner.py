@@ -20,7 +20,7 @@ from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.cache import Cache
 from darts_cz.evaluation.fingerprint import fingerprint
 from darts_cz.evaluation.scoring import Score
-from darts_cz.fitting.jobs import Member
+from darts_cz.fitting.jobs import Recipe
 
 # Darts seeds torch's global stream, so fits in threads of one process must take turns.
 _ONE_FIT_AT_A_TIME = threading.Lock()
@@ -34,7 +34,7 @@ LONGEST_REASON = 400  # Characters. Each failure is one note under the table.
 class Group(NamedTuple):
     """Fits that train together, and a rough guess at how long they take."""
 
-    members: list[Member]
+    members: list[Recipe]
     seconds: float
 
 
@@ -44,9 +44,9 @@ class Task(Protocol):
     @property
     def uses_gpu(self) -> bool: ...
 
-    def groups(self, members: Sequence[Member]) -> list[Group]: ...
+    def groups(self, members: Sequence[Recipe]) -> list[Group]: ...
 
-    def results(self, members: Sequence[Member]) -> Iterable[Any]:
+    def results(self, members: Sequence[Recipe]) -> Iterable[Any]:
         """Train one group. Give each member an error, or an object of arrays and numbers."""
 
 
@@ -63,7 +63,7 @@ class Failure:
 
 class _Job(NamedTuple):
     task: Task
-    members: list[Member]
+    members: list[Recipe]
     places: list[int]
     seconds: float
 
@@ -174,7 +174,7 @@ def _jobs(fits: Sequence[Fit], results: list[Any]) -> Iterator[_Job]:
         if all(results[place] is not None for place in places):
             continue
         task = fits[places[0]].task
-        members = [Member(fits[place].augmenter, fits[place].seed) for place in places]
+        members = [Recipe(fits[place].augmenter, fits[place].seed) for place in places]
         place_of = {id(member): place for member, place in zip(members, places, strict=True)}
         for group in task.groups(members):
             missing = [member for member in group.members if results[place_of[id(member)]] is None]

@@ -17,6 +17,7 @@ from darts_cz.fitting.predicting import quantiles_of
 
 # Scored where a model has no quantiles of its own. The outermost two make a 90% interval.
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+MOST_KEPT = 2_000_000  # Forecast values of one fit, which bounds the memory of many fits.
 SHOWN = 4  # A score keeps the forecasts of this many units, one for each panel of a plot.
 Metric = Callable[..., Any] | str
 SCALED = ("mase", "wape")  # Each is the absolute error over one scale for each component.
@@ -45,6 +46,10 @@ class Score:
         `(units,)` for the outermost quantiles' interval, or NaN for a point forecast.
     bias, miss, size
         `(units,)`: the mean of the point forecasts' errors, of their sizes, and of the outcomes'.
+    miss_by_step
+        `(horizon,)`: the mean size of the errors at each step ahead.
+    points
+        Every expected value, by series, origin, step and component. Empty beyond `MOST_KEPT`.
     """
 
     losses: NDArray
@@ -55,6 +60,8 @@ class Score:
     bias: NDArray
     miss: NDArray
     size: NDArray
+    miss_by_step: NDArray
+    points: NDArray
     seconds: float = 0.0
 
     def starts_of(self, row: int) -> NDArray:
@@ -102,13 +109,14 @@ class Scorer:
         """Score one run at a time. Values with no weight are NaN in `truth`, and do not count."""
         losses: list[NDArray] = []
         shown: list[NDArray] = []
-        starts, means = [], []
+        starts, means, kept = [], [], _Kept()
         for index, series_runs in groupby(runs, key=lambda run: run.series):
             drawn = _Lines(truth[index], SHOWN - len(shown), self.interval)
             measured = []
             for run in series_runs:
                 measured.append((self._errors(truth[index], run), self._sums(run), run.starts))
                 drawn.add(run)
+                kept.add(run)
             errors, sums, firsts = zip(*measured, strict=True)
             starts.append(np.concatenate(firsts))
             *totals, counted = np.sum(sums, axis=0)
@@ -121,7 +129,9 @@ class Scorer:
         lows = _pad([unit[:, 1] for unit in shown])
         highs = _pad([unit[:, 2] for unit in shown])
         lines = np.array([points, lows, highs])
-        return Score(_pad(losses), _pad(starts), lines, coverage, width, bias, miss, size)
+        return Score(
+            _pad(losses), _pad(starts), lines, coverage, width, bias, miss, size, *kept.results()
+        )
 
     def _scale(self, truth: TimeSeries, seen: int, size: NDArray) -> NDArray:
         if self.metric != "mase":
@@ -138,7 +148,8 @@ class Scorer:
             errors = _mean(2 * np.maximum(levels * misses, (levels - 1) * misses).mean(axis=3))
         elif self.metric in AT_ONCE and truth.is_deterministic:
             per_step, finish = AT_ONCE[self.metric]
-            errors = finish(_mean(per_step(run.point - run.actual)))
+            points = run.expected if per_step is np.square else run.point
+            errors = finish(_mean(per_step(points - run.actual)))
         else:
             errors = _by_darts(self.metric, truth, run)
         if (errors < 0).any() or np.isinf(errors).any():
@@ -148,14 +159,18 @@ class Scorer:
     def _sums(self, run: Forecasts) -> NDArray:
         """For each component, the sums behind a `Score`'s means, and how many outcomes count."""
         counted = ~np.isnan(run.actual)
-        errors = run.point - run.actual
         band = np.full((2, run.actual.shape[2]), np.nan)
         if self.interval:
             low, high = np.moveaxis(run.quantile(self.interval), -1, 0)
             inside = (low <= run.actual) & (run.actual <= high)
             widths = np.where(counted, high - low, 0)
             band = np.sum([inside, widths], axis=(1, 2))
-        terms = errors, np.abs(errors), np.abs(run.actual), counted
+        terms = (
+            run.expected - run.actual,
+            np.abs(run.point - run.actual),
+            np.abs(run.actual),
+            counted,
+        )
         return np.vstack([band, *(np.nansum(term, axis=(0, 1)) for term in terms)])
 
 
@@ -230,6 +245,27 @@ def _of_counted(metric: Callable[..., Any], actual: TimeSeries, forecast: TimeSe
     return metric(
         *(TimeSeries.from_values(series.all_values()[counted]) for series in (actual, forecast))
     )
+
+
+class _Kept:
+    """The forecasts themselves, and their misses at each step ahead."""
+
+    def __init__(self) -> None:
+        self.points: list[NDArray] = []
+        self.cells = 0
+        self.misses = self.counts = np.zeros(1)
+
+    def add(self, run: Forecasts) -> None:
+        misses = np.abs(run.point - run.actual)
+        self.misses = self.misses + np.nansum(misses, axis=(0, 2))
+        self.counts = self.counts + np.isfinite(misses).sum(axis=(0, 2))
+        self.cells += misses.size
+        if self.cells <= MOST_KEPT:
+            self.points.append(run.expected.flatten())
+
+    def results(self) -> tuple[NDArray, NDArray]:
+        points = np.concatenate(self.points) if self.cells <= MOST_KEPT else np.empty(0)
+        return self.misses / np.where(self.counts > 0, self.counts, np.nan), points
 
 
 class _Lines:

@@ -10,7 +10,7 @@ from darts_cz.augmenters import Augmenter
 from darts_cz.training.averaging import KeepBest
 
 
-class Member(NamedTuple):
+class Recipe(NamedTuple):
     """One of the fits that share a model's settings and data."""
 
     augmenter: Augmenter
@@ -49,7 +49,7 @@ class Fitted:
     validation_loss: float = nan
 
 
-def train_in_turn(job: TrainingJob, members: Sequence[Member]) -> Iterator[Fitted | Exception]:
+def train_in_turn(job: TrainingJob, members: Sequence[Recipe]) -> Iterator[Fitted | Exception]:
     """Yield each member's fit, or the error that ended it."""
     for augmenter, seed in members:
         started = time.perf_counter()

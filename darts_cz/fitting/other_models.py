@@ -18,6 +18,7 @@ from darts.models.forecasting.torch_forecasting_model import TorchForecastingMod
 from numpy.typing import NDArray
 
 from darts_cz.augmenters import Augmenter, NoAugmentation, parse
+from darts_cz.darts_adapter.drop_in import Augmentable
 from darts_cz.darts_adapter.regression.mixin import RegressionMixin
 from darts_cz.fitting.predicting import RUN_CELLS, SEED_LIMIT, ForecastWindows
 from darts_cz.fitting.spec import ModelSpec, with_mixin
@@ -64,8 +65,8 @@ class OtherSpec:
 
     @property
     def takes_augment(self) -> bool:
-        is_regression = issubclass(self.model_class, SKLearnModel)
-        return is_regression or any(part.takes_augment for part in self.parts)
+        takes_it_itself = issubclass(self.model_class, SKLearnModel | Augmentable)
+        return takes_it_itself or any(part.takes_augment for part in self.parts)
 
     def build(self, augment: Augmenter | str | None, seed: int, _: Sequence[Any] = ()) -> Any:
         """Make an untrained model. A conformal wrapper needs a trained one, so `fit` adds it."""
@@ -87,7 +88,10 @@ class OtherSpec:
             return self.model_class(**settings)
         if "random_state" in getattr(settings.get("model"), "get_params", dict)():
             settings["model"].set_params(random_state=seed)
-        model = with_mixin(self.model_class, RegressionMixin)(**settings)
+        model_class = self.model_class
+        if issubclass(model_class, SKLearnModel):
+            model_class = with_mixin(model_class, RegressionMixin)
+        model = model_class(**settings)
         model.augment = augmenter
         return model
 

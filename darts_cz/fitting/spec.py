@@ -37,6 +37,12 @@ REPORTING_OPTIONS = {
     "profiler",
     "strategy",
 }
+QUIET_TRAINER = {
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_model_summary": False,
+    "enable_progress_bar": False,
+}
 REPORTING_CALLBACKS = (
     callbacks.Checkpoint,
     callbacks.DeviceStatsMonitor,
@@ -62,16 +68,16 @@ class ModelSpec:
         given = settings.get("pl_trainer_kwargs") or {}
         trainer = {name: value for name, value in given.items() if name not in REPORTING_OPTIONS}
         kept = [c for c in given.get("callbacks") or [] if not isinstance(c, REPORTING_CALLBACKS)]
-        settings["pl_trainer_kwargs"] = trainer | {
-            "callbacks": kept,
-            "devices": _first_device(given.get("devices")),
-            "logger": False,
-            "enable_checkpointing": False,
-            "enable_model_summary": False,
-            "enable_progress_bar": False,
-            # Logging the loss is a fifth of a small model's step, so skip it if nothing reads it.
-            "barebones": not kept and settings.get("lr_scheduler_cls") is None,
-        }
+        settings["pl_trainer_kwargs"] = (
+            trainer
+            | QUIET_TRAINER
+            | {
+                "callbacks": kept,
+                "devices": _first_device(given.get("devices")),
+                # Logging the loss is a fifth of a small step, so skip it if nothing reads it.
+                "barebones": not kept and settings.get("lr_scheduler_cls") is None,
+            }
+        )
         spec = cls(type(model), copy.deepcopy(settings), model._requires_training)
         try:
             spec.build(None, seed=0)

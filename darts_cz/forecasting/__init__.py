@@ -1,1 +1,1 @@
-"""`Forecaster`: from a table to a forecast, through an ensemble that suits the data."""
+"""`Forecaster`: from a table to a forecast, through a blend of members that suit the data."""

@@ -1,175 +1,171 @@
-"""Fitted models, and the one forecast that they make together with ETS and Theta."""
+"""Fitted members, and the one forecast that they make together."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from darts_cz.fitting.other_models import forecaster_of
-from darts_cz.fitting.predicting import by_series, own_quantiles
-from darts_cz.forecasting import statistical
-from darts_cz.forecasting.preparation import Prepared
-from darts_cz.forecasting.presets import LEVELS, Preset
-from darts_cz.forecasting.statistical import MEDIAN, at_levels
+from darts_cz.analog.limits import closures_of, within_limits
+from darts_cz.fitting.jobs import Recipe
+from darts_cz.fitting.predicting import by_series
+from darts_cz.forecasting.blend import Blend
+from darts_cz.forecasting.calibration import Calibration
+from darts_cz.forecasting.dependence import Dependence
+from darts_cz.forecasting.held_out import HeldOut
+from darts_cz.forecasting.members import statistical
+from darts_cz.forecasting.members.base import Member, Trained
+from darts_cz.forecasting.newcomers import FEWEST_TO_SMOOTH, UsualChanges
+from darts_cz.forecasting.preparation import Origins, Prepared, origins_within, series_and_seen
+from darts_cz.levels import OUTPUTS
 
-Origins = dict[int, range]
-SAMPLES, MOST_CELLS = 500, 2**21
-# ETS and Theta get their full share where their recent error is at most the first of these times
-# the networks', and none beyond the second. The networks were trained on those steps, so they
-# must lead clearly.
-STATISTICAL_SHARE, TOLERATED = 0.35, (1.3, 1.8)
-CHECKED_SERIES, CHECKED_FORECASTS = 200, 24
-# A band is wider by this over the number of values seen, for what a short history cannot show.
-WIDENING = 3.0
-FEWEST_FOR_PADDING = 6
+# A member with less weight than this is not worth its time in every later forecast.
+SMALLEST_WEIGHT = 0.04
+# A band is at least what the other series suggest until a series has so many steps.
+YOUNG_STEPS = 16
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Holds, for each of the preset's input lengths, its copies of the model.
+    """Members that were fitted on `trained`.
 
     Attributes
     ----------
-    share
-        The weight of ETS and Theta together.
+    closures
+        The conditions under which every series was zero. `None` for a file of format 1, which
+        knew neither closures nor ceilings.
     """
 
     trained: Prepared
-    models: list[list[Any]]
-    share: float
+    members: list[Member]
+    blend: Blend
+    calibration: Calibration
+    dependence: Dependence
+    closures: list[str] | None
 
     @classmethod
-    def of(cls, trained: Prepared, models: list[list[Any]]) -> "Ensemble":
-        alone = cls(trained, models, 0.0)
-        if not trained.preset.blends:
-            return alone
-        share = np.interp(alone.statistical_over_own(), TOLERATED, (STATISTICAL_SHARE, 0))
-        return replace(alone, share=float(share))
+    def of(cls, results: Sequence[Trained], test: HeldOut) -> "Ensemble":
+        blend = Blend.fit(results, test)
+        forecasts = blend.held_out(results)
+        calibration = Calibration.fit(forecasts, test)
+        dependence = Dependence.fit(
+            None if forecasts is None else calibration.apply(forecasts), test
+        )
+        members, weights = _worth_keeping([result.member for result in results], blend.weights)
+        closures = closures_of(test.data.placed.panel).shared
+        return cls(test.data, members, Blend(weights), calibration, dependence, closures)
 
     @property
-    def preset(self) -> Preset:
-        return self.trained.preset
+    def needs_steps(self) -> int:
+        """A shorter series is forecast from its own level."""
+        return min(member.needs_steps for member in self.members)
 
-    def needs_steps(self, length: int) -> int:
-        """The history that the models of one input length need. A panel's are used to padding."""
-        if not self.preset.trains:
-            return statistical.FEWEST_TO_SMOOTH
-        padded = max(2 * self.preset.season, FEWEST_FOR_PADDING)
-        return min(length, padded) if self.preset.is_panel else length
+    @property
+    def chosen_augment(self) -> str:
+        return self.members[0].chosen_augment
 
     def forecast(self, data: Prepared, origins: Origins) -> Iterator[tuple[int, range, NDArray]]:
-        """Yield each series' index, a run of its origins, and their forecasts at `LEVELS`."""
-        preset = self.preset
-        for chunk in chunks(origins, preset.horizon * data.clean.series[0].width):
-            histories = histories_of(data.clean, chunk)
-            own = self._from_models(data, chunk)
-            simple = statistical.combined(histories, preset.season, preset.horizon)
-            if self.models[0][0].likelihood is None:
-                own = own + simple - simple[..., MEDIAN, None]
-            for row, history in enumerate(histories):
-                if len(history) < self.needs_steps(min(preset.lengths)):
-                    own[row] = statistical.for_newcomer(history, simple[row], self._changes)
-                else:
-                    blend = own[row] + self.share * (simple[row] - own[row])
-                    own[row] = blend + WIDENING / len(history) * (blend - blend[..., MEDIAN, None])
-                    constant = np.ptp(history, axis=0) == 0
-                    own[row][:, constant] = history[0, constant, None]
-            yield from by_series(iter([floored(own, histories)]), chunk)
+        """Yield each series' index, a run of its origins, and their `Member.forecast` outputs."""
+        for chunk in data.chunks(origins):
+            histories = data.histories(chunk)
+            outputs = self.calibration.apply(self._blended(data, chunk))
+            self._correct_short_and_constant(outputs, histories, data)
+            yield from by_series(iter([self._limited(outputs, histories, data, chunk)]), chunk)
 
-    def statistical_over_own(self) -> float:
-        """The error of ETS and Theta over that of the models, on the last steps of training."""
-        series, horizon = self.trained.clean.series, self.preset.horizon
-        first = self.needs_steps(min(self.preset.lengths))
-        long = [index for index, one in enumerate(series) if len(one) - horizon >= first]
-        long = long[:: 1 + len(long) // CHECKED_SERIES]
-        count, origins = max(1, CHECKED_FORECASTS // max(1, len(long))), {}
-        for index in long:
-            last = len(series[index]) - horizon
-            origins[index] = range(last, first - 1, -max(1, horizon // 3))[:count][::-1]
-        if not origins:
-            return 1.0
-        histories = histories_of(self.trained.clean, origins)
-        simple = statistical.combined(histories, self.preset.season, horizon)[..., MEDIAN]
-        own = self._from_models(self.trained, origins)[..., MEDIAN]
-        pairs = [(index, seen) for index, run in origins.items() for seen in run]
-        actual = np.array(
-            [series[i].values(copy=False)[seen : seen + horizon] for i, seen in pairs]
-        )
-        scales = self.trained.scaling.scalers["series"].ranges[[i for i, _ in pairs], 1:]
-        errors = [np.mean(np.abs(one - actual) / scales) + 1e-9 for one in (simple, own)]
-        return float(errors[0] / errors[1])
+    def __str__(self) -> str:
+        if len(self.members) == 1:
+            return str(self.members[0])
+        pairs = zip(self.members, self.blend.weights, strict=True)
+        return "; ".join(f"{weight:.0%} {member}" for member, weight in pairs)
 
-    def _from_models(self, data: Prepared, origins: Origins) -> NDArray:
-        """The mean of the models that each history is long enough for, in the data's units."""
-        horizon, width = self.preset.horizon, data.clean.series[0].width
-        *before, count = accumulate(map(len, origins.values()), initial=0)
-        starts = dict(zip(origins, before, strict=True))
-        total = np.zeros((count, horizon, width, len(LEVELS)))
-        counts = np.zeros(len(total))
-        for length, models in zip(self.preset.lengths, self.models, strict=True):
-            least = self.needs_steps(length)
-            able = {i: run[sum(n < least for n in run) :] for i, run in origins.items()}
-            if self.preset.for_young and length == self.preset.lengths[0]:
-                grown = self.needs_steps(self.preset.lengths[1])
-                able = {i: run[: sum(n < grown for n in run)] for i, run in able.items()}
-            if not (able := {index: run for index, run in able.items() if run}):
-                continue
-            inputs, pad = data.scaled.take(list(able)), 0
-            if self.preset.is_panel:
-                inputs, pad = data.for_forecasts.take(list(able)), max(self.preset.lengths)
-            runs = [range(run.start + pad, run.stop + pad, run.step) for run in able.values()]
-            windows = forecaster_of(models[0], inputs.series, inputs.covariates, runs, horizon)
-            firsts = (starts[i] + origins[i].index(run[0]) for i, run in able.items())
-            rows = np.concatenate([next(firsts) + np.arange(len(run)) for run in able.values()])
-            for model in models:
-                total[rows] += _quantiles(model, windows, horizon)
-                counts[rows] += 1
-        total /= counts.clip(1)[:, None, None, None]
-        return np.concatenate(
-            [data.scaling.restore(values, i) for i, _, values in by_series(iter([total]), origins)]
-        )
+    def _blended(self, data: Prepared, origins: Origins) -> NDArray:
+        """The weighted mean of the members that each history is long enough for."""
+        _, seen = series_and_seen(origins)
+        total = np.zeros((len(seen), data.task.horizon, data.width, OUTPUTS))
+        weights = np.zeros(len(seen))
+        for member, weight in zip(self.members, self.blend.weights, strict=True):
+            if served := origins_within(origins, member.needs_steps):
+                rows = seen >= member.needs_steps
+                total[rows] += weight * member.forecast(data, served)
+                weights[rows] += weight
+        return total / np.where(weights > 0, weights, 1)[:, None, None, None]
+
+    def _correct_short_and_constant(
+        self, outputs: NDArray, histories: list[NDArray], data: Prepared
+    ) -> None:
+        unserved = [row for row, history in enumerate(histories) if len(history) < self.needs_steps]
+        if unserved:
+            smoothed = statistical.combined([histories[row] for row in unserved], data.task)
+            for row, forecast in zip(unserved, smoothed, strict=True):
+                outputs[row] = self._changes.for_newcomer(histories[row], forecast)
+        has_drivers = bool(data.clean.future_covariates or data.task.country)
+        young = YOUNG_STEPS if self.closures is not None else 0
+        for row, history in enumerate(histories):
+            is_constant = (history == history[0]).all(axis=0)
+            if is_constant.any() and not (has_drivers and history.any() and self._others_moved):
+                outputs[row][:, is_constant] = history[0, is_constant, None]
+            if len(history) < young:
+                outputs[row] = self._changes.at_least_as_wide(history, outputs[row])
+            elif is_constant.any():
+                wider = self._changes.at_least_as_wide(history, outputs[row])
+                outputs[row][:, is_constant] = wider[:, is_constant]
+
+    def _limited(
+        self, outputs: NDArray, histories: list[NDArray], data: Prepared, origins: Origins
+    ) -> NDArray:
+        if self.closures is None:
+            return floored(outputs, histories).clip(*data.task.bounds)
+        place, (series, seen) = data.placed, series_and_seen(origins)
+        distinct, lines = np.unique(place.lines(series), return_inverse=True)
+        closures = closures_of(place.panel.take(distinct), self.closures)
+        closed = closures.ahead(lines, place.steps(series, seen), data.task.horizon)
+        by_line = outputs.swapaxes(1, 2).reshape(len(lines), -1, OUTPUTS)
+        limited = within_limits(by_line, (line for past in histories for line in past.T), closed)
+        return place.by_series(limited).clip(*data.task.bounds)
 
     @cached_property
-    def _changes(self) -> NDArray:
-        series = [one.values(copy=False) for one in self.trained.clean.series]
-        return statistical.usual_changes(series, self.preset.horizon)
+    def _changes(self) -> UsualChanges:
+        series = [target.values(copy=False) for target in self.trained.clean.series]
+        return UsualChanges.of(series, self.trained.task.horizon)
+
+    @property
+    def _others_moved(self) -> bool:
+        return bool(self._changes.small_size.any())
 
 
-def chunks(origins: Origins, cells: int) -> Iterator[Origins]:
-    """Split the origins, so that the forecasts of one part fit in memory."""
-    most, chunk, count = max(1, MOST_CELLS // (cells * len(LEVELS))), dict[int, range](), 0
-    for index, run in origins.items():
-        while run:
-            chunk[index], run = run[: most - count], run[most - count :]
-            if (count := count + len(chunk[index])) == most:
-                yield chunk
-                chunk, count = {}, 0
-    if chunk:
-        yield chunk
+def train_ensembles(
+    members: Sequence[Member],
+    data: Prepared,
+    recipes: Sequence[Recipe],
+    on_member: Callable[[], object] = lambda: None,
+) -> list[Ensemble | Exception]:
+    """One for each recipe, which comes out the same beside any others."""
+    test = HeldOut.of(data, max(FEWEST_TO_SMOOTH, *(member.needs_steps for member in members)))
+    by_member = []
+    for member in members:
+        if member.takes_augment:
+            by_member.append(member.train(data, recipes, test.origins))
+        else:
+            by_member.append(member.train(data, recipes[:1], test.origins) * len(recipes))
+        on_member()
+    ensembles: list[Ensemble | Exception] = []
+    for results in zip(*by_member, strict=True):
+        error = next((result for result in results if isinstance(result, Exception)), None)
+        ensembles.append(error or Ensemble.of(results, test))
+    return ensembles
 
 
-def histories_of(data: Any, origins: Origins) -> list[NDArray]:
-    return [data.series[i].values(copy=False)[:seen] for i, run in origins.items() for seen in run]
-
-
-def floored(values: NDArray, histories: list[NDArray]) -> NDArray:
+def floored(outputs: NDArray, histories: list[NDArray]) -> NDArray:
     """What was never negative is not forecast to be."""
     floors = np.array([np.where(history.min(axis=0) < 0, -np.inf, 0) for history in histories])
-    return np.maximum(values, floors[:, None, :, None])
+    return np.maximum(outputs, floors[:, None, :, None])
 
 
-def _quantiles(model: Any, windows: Any, horizon: int) -> NDArray:
-    """A recurrent model has quantiles for one step only, so further ones come from samples."""
-    exact, samples = own_quantiles(model, horizon), 1 if model.likelihood is None else SAMPLES
-    return np.concatenate(
-        [
-            at_levels(run, exact, LEVELS)
-            if exact
-            else np.moveaxis(np.quantile(run, LEVELS, -1), 0, -1)
-            for run in windows.forecast(model, samples, 0, bool(exact))
-        ]
-    )
+def _worth_keeping(members: list[Member], weights: list[float]) -> tuple[list[Member], list[float]]:
+    """A light member stays only if it serves shorter series than the others do."""
+    heavy = [m for m, weight in zip(members, weights, strict=True) if weight >= SMALLEST_WEIGHT]
+    served_from = min(member.needs_steps for member in heavy)
+    kept = [i for i, m in enumerate(members) if m in heavy or m.needs_steps < served_from]
+    total = sum(weights[i] for i in kept)
+    return [members[i] for i in kept], [weights[i] / total for i in kept]

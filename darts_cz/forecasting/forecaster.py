@@ -1,68 +1,79 @@
-"""One object from a table to a forecast, its backtest and its report."""
+"""One object from a table to a forecast, its totals and reasons, its backtest and its report."""
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from darts import metrics
 from darts.utils.likelihood_models.torch import QuantileRegression
-from numpy.typing import NDArray
 
-from darts_cz.augmenters import Augmenter, NoAugmentation, parse
+from darts_cz.analog_model.holidays import holiday_calendar
+from darts_cz.augmenters import Augmenter, parse
 from darts_cz.darts_adapter.quiet import quiet
-from darts_cz.evaluation.arguments import Candidates, as_list, check_counts, seed_list
-from darts_cz.evaluation.compare import Entry, run_entries
+from darts_cz.evaluation.arguments import SEED_LIMIT, Candidates, check_counts, seed_list
 from darts_cz.evaluation.comparison import Comparison
-from darts_cz.evaluation.data import Data, Split
+from darts_cz.evaluation.data import Split
 from darts_cz.evaluation.runner import Runner, on_one_thread, progress_bar
-from darts_cz.evaluation.scoring import Metric, Scorer, checked_metric
+from darts_cz.evaluation.scoring import Metric
 from darts_cz.evaluation.tune import Study, search, worth_trying
 from darts_cz.files import write_atomically
-from darts_cz.fitting.jobs import Member
-from darts_cz.forecasting import calendar, inputs, report, results, storage
-from darts_cz.forecasting.backtest import ForecasterBacktest, split_for
-from darts_cz.forecasting.ensemble import Ensemble
+from darts_cz.fitting.jobs import Recipe
+from darts_cz.forecasting import arguments, inputs, notes, report, storage
+from darts_cz.forecasting.backtest import split_for
+from darts_cz.forecasting.ensemble import Ensemble, train_ensembles
+from darts_cz.forecasting.exclusions import check_names, read_exclusions
+from darts_cz.forecasting.members.darts_model import DartsModel
+from darts_cz.forecasting.other_frames import as_kind, kind_of
+from darts_cz.forecasting.outlook import Outlook, to_forecast
+from darts_cz.forecasting.pipeline import Pipeline
 from darts_cz.forecasting.preparation import Prepared
-from darts_cz.forecasting.presets import MODELS, Preset
-from darts_cz.forecasting.training import train_ensembles
+from darts_cz.forecasting.presets import Model, checked_model
+from darts_cz.forecasting.reasons import reasons_table
+from darts_cz.forecasting.totals import By, totals
+from darts_cz.forecasting.trials import Trial, column_names, distinct_augmenters
 from darts_cz.reports.plots import NotebookFigure
 from darts_cz.tables import Layout, Table
 
-BAND = (0.1, 0.9)
-SETTINGS = ("horizon", "quantiles", "model", "input_length", "epochs", "holidays", "random_state")
+SETTINGS = (*(field.name for field in fields(Pipeline)), "augment", "random_state")
 
 
 class Forecaster:
-    """Forecasts a table with an ensemble of augmented networks, ETS and Theta.
+    """Forecasts a table with a blend of models that suit it, and bands that were tested.
 
     Parameters
     ----------
     horizon
         How many steps to forecast.
     quantiles
-        Forecast these too, beside the median. They never change it.
+        Forecast these too, beside the expected value. They never change it.
     model
-        One model in place of the ensemble, such as `"nbeats"`, `"lightgbm"` or `"chronos2"`.
+        One model in place of the blend: a name such as `"analog"`, `"nbeats"`, `"lightgbm"` or
+        `"chronos2"`, or any Darts model.
     augment
         What the models train with.
     input_length, epochs
-        By default they are chosen from the data.
+        By default they are chosen from the data. An input length adds networks to any blend.
     holidays
         A country's ISO code, such as `"US"`, or one with a region, such as `"DE-BY"`.
+    pretrained
+        Whether to add Chronos-2 to the blend. It downloads its weights once.
+    exclude
+        Periods to leave out, as `(from, to)` for all series or `(id, from, to)` for one.
+    bounds
+        The lowest and the highest value that a forecast may have. Either may be `None`.
     verbose
         Whether to show progress bars; by default, on a terminal or in a notebook.
     columns
         How to read the table: `time`, `target`, `id`, `past_covariates`, `future_covariates`,
         `static_covariates`, `ignore`, `freq`, `aggregate`, `fill`, `in_order`, `date_format`,
-        `decimal`, `sheet` and `timezone`. What is left out is inferred.
+        `decimal`, `encoding`, `sheet` and `timezone`. What is left out is inferred.
 
     Attributes
     ----------
     notes
-        What the last `fit` or `predict` inferred and chose, and which series it treated apart.
+        What the last `fit` or forecast inferred and chose, which series it treated apart, and
+        whether a refit is due.
     """
 
     def __init__(
@@ -70,71 +81,104 @@ class Forecaster:
         horizon: int,
         *,
         quantiles: Sequence[float] = (),
-        model: str | None = None,
+        model: Model = None,
         augment: Augmenter | str | None = "auto",
         input_length: int | None = None,
         epochs: int | None = None,
         holidays: str | None = None,
+        pretrained: bool = False,
+        exclude: Any = None,
+        bounds: tuple[float | None, float | None] | None = None,
         random_state: int = 0,
         verbose: bool | None = None,
         **columns: Any,
     ) -> None:
         counts = {"input_length": input_length, "epochs": epochs}
         check_counts(horizon=horizon, **{name: n for name, n in counts.items() if n is not None})
-        self.quantiles = sorted(set(map(float, np.ravel(quantiles))))
-        if not all(0 < quantile < 1 for quantile in self.quantiles):
-            raise ValueError(f"quantiles must lie between 0 and 1, such as 0.9, got {quantiles}.")
-        model = _check_model(model)
         if holidays:
-            calendar.holiday_calendar(holidays)
-        self.horizon, self.model, self.augment = int(horizon), model, parse(augment)
+            holiday_calendar(holidays)
+        self.horizon, self.quantiles = int(horizon), arguments.read_quantiles(quantiles)
+        self.model, self.augment = checked_model(model), parse(augment)
         self.input_length, self.epochs = (n and int(n) for n in counts.values())
-        self.holidays = holidays
+        self.holidays, self.pretrained = holidays, bool(pretrained)
+        self.exclude, self.bounds = read_exclusions(exclude), arguments.read_bounds(bounds)
         [self.random_state], self.verbose = seed_list([random_state]), verbose
         self.layout = Layout.from_arguments(**columns)
         self.notes: list[str] = []
-        self._fitted: tuple[Table, tuple[str, ...], Ensemble] | None = None
+        self._fitted: tuple[Table, Ensemble] | None = None
+        self._frame_kind: str | None = None
+        self._own_outlook: Outlook | None = None
         self._report_backtest: Comparison | None = None
 
     def fit(self, data: Any) -> Self:
-        """Train on a DataFrame, a file's path, a Darts `TimeSeries` or a list of those series."""
-        table = inputs.table_of(data, self.layout)
-        own = inputs.data_of(table)
-        results.to_forecast(table, own, self.horizon)  # Now, and not after the training.
-        features = calendar.calendar_features(own, self.holidays, self.model)
-        own = calendar.with_calendar(own, table, features, self.holidays, self.horizon)
-        preset = self._preset(own, self.model, table)
+        """Train on a pandas, Polars or Arrow table, a file's path, or Darts series."""
+        table, pipeline = inputs.table_of(data, self.layout), self._pipeline
+        series = pipeline.data_of(table)
+        check_names(self.exclude, series)
+        to_forecast(table, series, self.horizon)  # Now, and not after the training.
+        task = pipeline.task(table, series)
+        members = pipeline.members(table, series, task)
+        recipes = [Recipe(self.augment, self.random_state)]
         with (
             quiet(),
             on_one_thread(),
-            progress_bar(len(preset.lengths), self.verbose, desc="Training", unit="stack") as bar,
+            progress_bar(len(members), self.verbose, desc="Training", unit="model") as bar,
         ):
-            prepared = _prepared(preset, own)
-            [fit] = train_ensembles(prepared, [Member(self.augment, self.random_state)], bar.update)
-        if isinstance(fit, Exception):
-            raise fit
-        self._fitted, self._report_backtest = (table, features, fit.model), None
-        self.notes = self._notes_on_fit(table)
+            prepared = Prepared.of(task, series)
+            for member in members:
+                member.check(self.augment, prepared)
+            [ensemble] = train_ensembles(members, prepared, recipes, bar.update)
+        if isinstance(ensemble, Exception):
+            raise ensemble
+        self._take(table, ensemble, kind_of(data))
         return self
 
-    def predict(self, data: Any = None) -> pd.DataFrame:
-        """One row for each series and step, in the table's own names, dates and units.
+    def predict(self, data: Any = None) -> Any:
+        """One row for each series and step: the expected value, and then each quantile.
 
         Parameters
         ----------
         data
-            Newer data with the same columns, to forecast from without refitting. It may hold
-            new series.
+            The rows since the fit, or the whole table, to forecast from without refitting. They
+            may restate earlier rows, start new series, or plan other future covariates.
         """
-        table, prepared, values = self._forecast(data)
-        return results.forecast_table(table, prepared.clean, values, self.quantiles)
+        return self._as_given(self._outlook(data).as_table(self.quantiles), data)
+
+    def totals(
+        self,
+        by: By = None,
+        freq: str | None = None,
+        *,
+        quantiles: Sequence[float] | None = None,
+        data: Any = None,
+    ) -> Any:
+        """Sums of the forecast, whose quantiles allow for errors that move together.
+
+        Parameters
+        ----------
+        by
+            Columns with one value for each series, such as `"region"`, or `"all"` for one total.
+            By default each series has its own.
+        freq
+            Calendar periods to sum within, such as `"W"` or `"M"`. By default, the whole horizon.
+        quantiles
+            By default, the forecaster's own.
+        data
+            As for `predict`.
+        """
+        levels = self.quantiles if quantiles is None else arguments.read_quantiles(quantiles)
+        return self._as_given(totals(self._outlook(data), by, freq, levels), data)
+
+    def explain(self, data: Any = None) -> Any:
+        """Split each expected value into a `baseline` and a part for each covariate and holiday."""
+        return self._as_given(reasons_table(self._outlook(data)), data)
 
     def backtest(
         self,
         data: Any = None,
         *,
         augment: Candidates = None,
-        models: Sequence[str | None] = (),
+        models: Sequence[Model] = (),
         seeds: int | Iterable[int] | None = None,
         split: Split | None = None,
         stride: int | None = None,
@@ -150,8 +194,11 @@ class Forecaster:
         ----------
         data
             By default, what `fit` was given. With it, no `fit` is needed.
-        augment, models
+        augment
             Compare these, beside no augmentation, in place of the forecaster's own choice.
+        models
+            Compare these on the same origins: `None` for the default blend, a model's name, any
+            Darts model, or the name of a column that holds your own forecasts.
         seeds
             By default its own and the next, since a verdict needs two.
         split
@@ -159,19 +206,11 @@ class Forecaster:
         stride
             By default it grows, up to the horizon, to keep the test to about 2,000 forecasts.
         """
-        table = self._table_to_test(data)
-        own = inputs.data_of(table)
-        split = split_for(own, table, self.horizon, split)
-        candidates = _candidates(self.augment if augment is None else augment)
-        entries = []
-        for name in dict.fromkeys(models or [self.model]):
-            backtest = self._backtest(own, table, _check_model(name), split, stride, metric)
-            trains = backtest.preset.trains
-            entries.append(
-                Entry(backtest, [NoAugmentation(), *backtest.checked(candidates * trains)], trains)
-            )
-        seeds = [self.random_state, (self.random_state + 1) % 2**32] if seeds is None else seeds
-        return _beside_baselines(entries, seeds, Runner(n_jobs, cache, self.verbose))
+        table = self._table_to_test(data, column_names(models))
+        if seeds is None:
+            seeds = [self.random_state, (self.random_state + 1) % SEED_LIMIT]
+        trial = Trial(self._pipeline, table, split, stride, metric)
+        return trial.run(models, self.augment, augment, seeds, Runner(n_jobs, cache, self.verbose))
 
     def tune(
         self,
@@ -188,23 +227,28 @@ class Forecaster:
     ) -> Study:
         """Search for this pipeline's best augmenter, as `tune` does, before `backtest`'s split."""
         table = self._table_to_test(data)
-        own = inputs.data_of(table)
-        own = own.before(split_for(own, table, self.horizon, split))
-        validation = split_for(own, table, self.horizon, None)
-        backtest = self._backtest(own, table, self.model, validation, stride, metric)
-        asked = worth_trying(QuantileRegression()) if augment is None else _candidates(augment)
+        whole = self._pipeline.data_of(table)
+        earlier = whole.before(split_for(whole, table, self.horizon, split))
+        validation = split_for(earlier, table, self.horizon, None)
+        backtest = self._pipeline.backtest(table, earlier, validation, stride, metric)
+        asked = distinct_augmenters(augment or worth_trying(QuantileRegression()))
         runner = Runner(n_jobs, cache, self.verbose)
         return search(backtest, backtest.checked(asked), n_trials, seeds, self.random_state, runner)
 
     def plot(self, data: Any = None) -> NotebookFigure:
         """Draw the largest series with their forecasts and bands. `data` is as for `predict`."""
-        return report.Shown(*self._forecast(data), self._band).largest()
+        return report.Shown(self._outlook(data), self._pipeline.band).largest()
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+    def to_html(self, path: str | os.PathLike[str] | None = None, data: Any = None) -> str:
         """Return one page with the forecast and its backtest, and write it to any `path`."""
-        shown, refusal = report.Shown(*self._forecast(None), self._band), ""
+        shown, refusal = report.Shown(self._outlook(data), self._pipeline.band), ""
         try:
-            self._report_backtest = self._report_backtest or self._backtest_alone()
+            if self._report_backtest is None:
+                trial, runner = (
+                    Trial(self._pipeline, self._table_to_test(None)),
+                    Runner(1, None, self.verbose),
+                )
+                self._report_backtest = trial.alone(self.augment, self.random_state, runner)
         except ValueError as error:
             refusal = str(error)
         page = report.page(shown, self._report_backtest, refusal, self.notes)
@@ -214,134 +258,66 @@ class Forecaster:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which holds the models and the table that they were fitted on."""
-        table, features, ensemble = self._state
         settings = {name: getattr(self, name) for name in SETTINGS} | {"augment": str(self.augment)}
-        facts: dict[str, Any] = {"settings": settings, "layout": asdict(self.layout)}
-        facts |= {"features": features, "share": ensemble.share}
+        if not isinstance(self.model, str):
+            settings["model"] = None  # A Darts model is saved as a member.
         with quiet():
-            storage.save(path, storage.Stored(table, ensemble.preset, ensemble.models, facts))
+            storage.save(path, storage.Stored(settings, self.layout, *self._state))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote."""
         with quiet():
-            table, preset, models, facts = storage.load(path)
-            loaded, features = cls(**facts["settings"]), tuple(facts["features"])
-            loaded.layout = storage.layout_from(facts["layout"])
-            prepared = _prepared(preset, loaded._with_calendar(table, features))
-        loaded._fitted = table, features, Ensemble(prepared, models, facts["share"])
-        loaded.notes = loaded._notes_on_fit(table)
+            settings, layout, table, ensemble = storage.load(path)
+            loaded = cls(**settings)
+            if isinstance(first := ensemble.members[0], DartsModel):
+                loaded.model = first.spec.build(None, seed=0)
+        loaded.layout = layout
+        loaded._take(table, ensemble, None)
         return loaded
 
     @property
     def chosen_augment(self) -> str:
         """The text form of what the first model trained with."""
-        return getattr(self._state[2].models[0][0], "chosen_augment", None) or "none"
+        return self._state[1].chosen_augment
 
     @property
-    def _state(self) -> tuple[Table, tuple[str, ...], Ensemble]:
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(**{field.name: getattr(self, field.name) for field in fields(Pipeline)})
+
+    @property
+    def _state(self) -> tuple[Table, Ensemble]:
         if self._fitted is None:
             raise ValueError("This Forecaster has no data yet: call fit first.")
         return self._fitted
 
-    @property
-    def _band(self) -> tuple[float, float]:
-        lowest = min((min(q, round(1 - q, 6)) for q in self.quantiles if q != 0.5), default=BAND[0])
-        return lowest, round(1 - lowest, 6)
+    def _take(self, table: Table, ensemble: Ensemble, frame_kind: str | None) -> None:
+        self._fitted, self._frame_kind = (table, ensemble), frame_kind
+        self._own_outlook = self._report_backtest = None
+        self._notes_on_fit = notes.notes_on_fit(ensemble)
+        self.notes = [*table.notes, *self._notes_on_fit]
 
-    def _preset(self, train: Data, model: str | None, table: Table) -> Preset:
-        preset = Preset.of(train, self.horizon, model, self.input_length, self.epochs, table.layout)
-        with quiet():
-            built = preset.build(preset.lengths[0], train, 1)
-        kinds = [*train.covariates, *["static_covariates"] * bool(table.layout.static_covariates)]
-        for kind in kinds:
-            if not getattr(built, f"supports_{kind}"):
-                also = ", such as holidays" * (kind == "future_covariates" and bool(self.holidays))
-                raise ValueError(
-                    f"{preset.model} takes no {kind.replace('_', ' ')}{also}: try "
-                    f"{table.layout.option('model', 'tide')}."
-                )
-        return preset
+    def _outlook(self, data: Any) -> Outlook:
+        table, ensemble = self._state
+        advice = []
+        if data is None:
+            outlook = self._own_outlook or Outlook.of(ensemble, table, ensemble.trained)
+            self._own_outlook = outlook
+        else:
+            table = inputs.newer_table(data, self.layout, table)
+            outlook = Outlook.of(
+                ensemble, table, ensemble.trained.newer(self._pipeline.data_of(table))
+            )
+            advice = notes.refit_advice(outlook)
+        self.notes = [*table.notes, *self._notes_on_fit, *notes.notes_on_series(outlook), *advice]
+        return outlook
 
-    def _with_calendar(self, table: Table, features: tuple[str, ...]) -> Data:
-        own = inputs.data_of(table)
-        return calendar.with_calendar(own, table, features, self.holidays, self.horizon)
+    def _as_given(self, result: pd.DataFrame, data: Any) -> Any:
+        return as_kind(result, self._frame_kind if data is None else kind_of(data))
 
-    def _forecast(self, data: Any) -> tuple[Table, Prepared, dict[int, NDArray]]:
-        table, features, ensemble = self._state
-        prepared = ensemble.trained
-        if data is not None:
-            kept = {
-                name: getattr(table.layout, name) for name in ("freq", "ids", "text_covariates")
-            }
-            layout = replace(self.layout, **kept)
-            table = inputs.with_columns_of(inputs.table_of(data, layout), table)
-            prepared = _prepared(ensemble.preset, self._with_calendar(table, features), prepared)
-        wanted = results.to_forecast(table, prepared.clean, self.horizon)
-        origins = {i: range(n, n + 1) for i in wanted for n in [len(prepared.clean.series[i])]}
-        with quiet(), on_one_thread():
-            values = {index: run[0] for index, _, run in ensemble.forecast(prepared, origins)}
-        if not all(np.isfinite(own).all() for own in values.values()):
-            raise ValueError("Training diverged. Try another seed, model or augmenter.")
-        self.notes = [*self._notes_on_fit(table), *results.notes_on(prepared, ensemble, wanted)]
-        return table, prepared, values
-
-    def _notes_on_fit(self, table: Table) -> list[str]:
-        _, features, ensemble = self._state
-        share = f", and ETS and Theta with a weight of {ensemble.share:.0%}" * (ensemble.share > 0)
-        added = [f"Added from the dates: {', '.join(features)}."] * bool(features)
-        chosen = [f"Model: {ensemble.preset}{share}.", f"Augmented with: {self.chosen_augment}"]
-        return [*table.notes, *added, *chosen]
-
-    def _backtest_alone(self) -> Comparison:
-        """One more training, of this very pipeline, is all that a report needs."""
-        table = self._table_to_test(None)
-        own = inputs.data_of(table)
-        split = split_for(own, table, self.horizon, None)
-        entry = Entry(self._backtest(own, table, self.model, split, None, "mae"), [self.augment])
-        return _beside_baselines([entry], [self.random_state], Runner(1, None, self.verbose))
-
-    def _table_to_test(self, data: Any) -> Table:
-        table = self._state[0] if data is None else data
-        return inputs.table_of(table, self.layout).without_look_ahead()
-
-    def _backtest(
-        self,
-        data: Data,
-        table: Table,
-        model: str | None,
-        split: Split,
-        stride: int | None,
-        metric: Metric | None,
-    ) -> ForecasterBacktest:
-        features = calendar.calendar_features(data.before(split), self.holidays, model)
-        data = calendar.with_calendar(data, table, features, self.holidays, self.horizon)
-        preset = self._preset(data.before(split), model, table)
-        mirrored = {*self.quantiles, *(round(1 - quantile, 6) for quantile in self.quantiles)}
-        chosen = checked_metric(metric or (metrics.mql if mirrored - {0.5} else metrics.rmse))
-        scorer = Scorer(chosen, tuple(sorted({0.5, *mirrored, *self._band})), preset.season)
-        return ForecasterBacktest.of(preset, data, split, stride, scorer)
-
-
-def _beside_baselines(entries: list[Entry], seeds: Any, runner: Runner) -> Comparison:
-    result = run_entries(entries, seeds, len(entries) > 1, runner)
-    assert isinstance(result.backtest, ForecasterBacktest)
-    with quiet():
-        return replace(result, baselines=result.baselines | result.backtest.baselines())
-
-
-def _candidates(augment: Candidates) -> list[Augmenter]:
-    asked = dict.fromkeys(map(parse, as_list(augment)))
-    return [one for one in asked if not isinstance(one, NoAugmentation)]
-
-
-def _prepared(preset: Preset, data: Data, trained: Prepared | None = None) -> Prepared:
-    return Prepared.of(preset, data, list(map(len, data.series)), trained)
-
-
-def _check_model(name: str | None) -> str | None:
-    if name is None or name == "ensemble":
-        return None
-    if not isinstance(name, str) or name not in MODELS:
-        raise ValueError(f"model must be one of {', '.join(MODELS)}, got {name!r}.")
-    return name
+    def _table_to_test(self, data: Any, columns: Sequence[str] = ()) -> Table:
+        if data is None:
+            return self._state[0].without_look_ahead()
+        others = tuple(name for name in columns if name not in self.layout.columns)
+        layout = replace(self.layout, ignored=self.layout.ignored + others)
+        return inputs.table_of(data, layout).without_look_ahead()

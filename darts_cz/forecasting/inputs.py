@@ -10,33 +10,38 @@ import pandas as pd
 from darts import TimeSeries
 
 from darts_cz.evaluation.data import Data
+from darts_cz.forecasting.other_frames import as_pandas, kind_of
 from darts_cz.tables import Layout, Table, TableError, read_table, to_table
 from darts_cz.tables.categories import ROLES, SEPARATOR
 
 NIXTLA_COLUMNS = {"unique_id", "ds", "y"}
 
 
-def table_of(source: Any, layout: Layout) -> Table:
+def table_of(source: Any, layout: Layout, earlier: Table | None = None) -> Table:
     if isinstance(source, Table):
         return source
+    if kind_of(source):
+        source = as_pandas(source)
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):
         if NIXTLA_COLUMNS.issubset(source.columns) and not layout.targets:
             layout = replace(layout, time="ds", ids=layout.ids or ("unique_id",), targets=("y",))
-        return to_table(source, layout)
+        return to_table(source, layout, earlier)
     if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
-        return read_table(source, layout)
+        return read_table(source, layout, earlier)
     many = [source] if isinstance(source, TimeSeries) else source
     if not (isinstance(many, Sequence) and many and all(isinstance(s, TimeSeries) for s in many)):
         raise ValueError(
             "The data must be a DataFrame, a file's path, a Darts TimeSeries or a list of those "
             f"series, got {type(source).__name__}."
         )
-    return _table_of_series(many, layout, numbered=many is source)
+    return _table_of_series(many, layout, many is source, earlier)
 
 
-def _table_of_series(many: Sequence[TimeSeries], layout: Layout, numbered: bool) -> Table:
+def _table_of_series(
+    many: Sequence[TimeSeries], layout: Layout, numbered: bool, earlier: Table | None
+) -> Table:
     """Components that are not named as covariates are the targets."""
     frames = []
     for series in many:
@@ -48,51 +53,79 @@ def _table_of_series(many: Sequence[TimeSeries], layout: Layout, numbered: bool)
     time = str(many[0].time_index.name or ("date" if many[0].has_datetime_index else "step"))
     frame = pd.concat(frames, keys=range(len(frames)), names=["series", time]).reset_index()
     targets = tuple(name for name in many[0].components if name not in layout.columns)
-    layout = replace(
-        layout, time=time, ids=("series",) * numbered, targets=layout.targets or targets
-    )
-    return to_table(frame if numbered else frame.drop(columns="series"), layout)
+    ids = ("series",) if numbered else ()
+    layout = replace(layout, time=time, ids=ids, targets=layout.targets or targets)
+    return to_table(frame if numbered else frame.drop(columns="series"), layout, earlier)
 
 
-def with_columns_of(table: Table, fitted: Table) -> Table:
-    """Check newer data against the fitted table. A value of text that it lacks is 0 throughout."""
-    old, new = fitted.layout, table.layout
-    columns = list(old.targets + old.covariates)
-    missing = [n for n in columns if n not in new.targets + new.covariates and SEPARATOR not in n]
-    if missing:
+def newer_table(source: Any, layout: Layout, fitted: Table) -> Table:
+    """Read newer data as the fitted table was read, which a few rows could not tell."""
+    known = fitted.layout
+    layout = replace(layout, ids=known.ids, text_covariates=known.text_covariates)
+    if not layout.aggregate:
+        layout = replace(layout, freq=known.freq)
+    if known.date_format and not known.date_format.startswith("%Y"):
+        layout = replace(layout, date_format=known.date_format)
+    table = table_of(source, layout, fitted)
+    if table.layout.freq != known.freq:
         raise TableError(
-            f"The forecaster was fitted with a column {missing[0]!r}, which is missing."
+            f"The forecaster was fitted on steps of {known.freq}, and not {table.layout.freq}."
         )
-    if new.freq != old.freq:
-        raise TableError(f"The forecaster was fitted on steps of {old.freq}, and not {new.freq}.")
-    frames = {
-        ids: own.reindex(columns=columns, fill_value=0.0) for ids, own in table.frames.items()
-    }
-    roles = {role: getattr(old, role) for role in ("targets", *ROLES)}
-    return replace(table, frames=frames, layout=replace(new, **roles))
+    return table
+
+
+def column_of(table: Table, name: str) -> dict[str, pd.Series]:
+    """Another column of a table's source, by the name of each series."""
+    if table.source is None or name not in map(str, table.source.columns):
+        raise ValueError(
+            f"{name!r} is neither a column of the data nor a model's name, such as 'nbeats'. "
+            "A forecaster that was loaded needs the data passed again."
+        )
+    if len(table.layout.targets) > 1:
+        raise ValueError(
+            f"The column {name!r} can forecast only one target, and there are several."
+        )
+    known = table.layout
+    unread = dict.fromkeys([*ROLES, "text_covariates", "ignored"], ())
+    fill = known.fill if known.aggregate else None
+    layout = replace(known, targets=(name,), fill=fill, **unread)  # type: ignore[arg-type]
+    if known.aggregate and known.freq and known.freq.startswith("W-"):
+        # A week is indexed by its first day, and is asked for by its last.
+        last_day = next(iter(table.frames.values())).index[0] - pd.Timedelta(days=1)
+        layout = replace(layout, freq=f"W-{last_day.day_name()[:3].upper()}")
+    read = to_table(table.source, replace(layout, ignored=known.targets))
+    names = dict(zip(table.frames, _names(table), strict=True))
+    return {names[key]: frame[name].dropna() for key, frame in read.frames.items() if key in names}
 
 
 def data_of(table: Table) -> Data:
     """Each series ends with its last value, and each kind of covariates with theirs."""
-    layout, names = table.layout, [" / ".join(ids) or "series" for ids in table.frames]
+    layout, names = table.layout, _names(table)
     places = {name: place for place, name in enumerate(next(iter(table.frames.values())))}
 
     def group(columns: tuple[str, ...], statics: tuple[str, ...] = ()) -> list[TimeSeries] | None:
-        made = []
+        series, chosen = [], [places[column] for column in columns]
         for name, frame in zip(names, table.frames.values() if columns else (), strict=False):
-            values = frame.to_numpy()[:, [places[column] for column in columns]]
+            values = frame.to_numpy()[:, chosen]
             rows = int(np.argmax(np.r_[np.isnan(values).any(axis=1), True]))
-            own = _statics(frame[list(statics)].iloc[:rows], name) if statics else None
+            known = _statics(frame[list(statics)].iloc[:rows], name) if statics else None
             times = frame.index[:rows]
-            made.append(TimeSeries(times, values[:rows], components=columns, static_covariates=own))
-        return made or None
+            series.append(
+                TimeSeries(times, values[:rows], components=columns, static_covariates=known)
+            )
+        return series or None
 
     return Data.of(
         group(layout.targets, layout.static_covariates) or [],
-        names if len(set(names)) == len(names) else list(map(str, table.frames)),
+        names,
         past_covariates=group(layout.past_covariates),
         future_covariates=group(layout.future_covariates),
     )
+
+
+def _names(table: Table) -> list[str]:
+    names = [" / ".join(ids) or "series" for ids in table.frames]
+    return names if len(set(names)) == len(names) else list(map(str, table.frames))
 
 
 def _statics(rows: pd.DataFrame, name: str) -> pd.DataFrame:

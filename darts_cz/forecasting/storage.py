@@ -1,104 +1,132 @@
-"""A fitted forecaster as one zip file: JSON, its table as Parquet, and Darts' own model files."""
+"""A fitted forecaster as one zip file: JSON, its table as Parquet, and each member's files."""
 
-import io
 import json
 import os
 import tempfile
-from dataclasses import asdict
-from datetime import timedelta, timezone
+import zlib
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
-from zoneinfo import ZoneInfo
 
-import pandas as pd
-
-from darts_cz.files import write_atomically
-from darts_cz.forecasting.presets import Preset
+from darts_cz.files import staged
+from darts_cz.forecasting import stored_tables
+from darts_cz.forecasting.blend import Blend
+from darts_cz.forecasting.calibration import Calibration
+from darts_cz.forecasting.dependence import Dependence
+from darts_cz.forecasting.ensemble import Ensemble
+from darts_cz.forecasting.exclusions import Exclusion, with_exclusions
+from darts_cz.forecasting.inputs import data_of
+from darts_cz.forecasting.members.base import KINDS, Member
+from darts_cz.forecasting.migration import from_format_1
+from darts_cz.forecasting.preparation import Prepared
+from darts_cz.forecasting.task import Task
 from darts_cz.tables import Layout, Table
-from darts_cz.tables.model import Calendar
 
-FORMAT = 1
+FORMAT = 2
+ABOUT = "forecaster.json"
+MOST_BYTES = 4_000_000_000  # Unpacked. It is several times the largest table and model.
 
 
 class Stored(NamedTuple):
-    """`facts` holds whatever else JSON can."""
+    """`settings` are the arguments of `Forecaster`, and `layout` is how it reads a table."""
 
+    settings: dict[str, Any]
+    layout: Layout
     table: Table
-    preset: Preset
-    models: list[list[Any]]
-    facts: dict[str, Any]
+    ensemble: Ensemble
 
 
 def save(path: str | os.PathLike[str], stored: Stored) -> None:
-    table, calendar = stored.table, stored.table.calendar
-    zone = calendar.zone and (calendar.zone.utcoffset(None), str(calendar.zone))
-    about = {
-        "format": FORMAT,
-        "facts": stored.facts,
-        "preset": asdict(stored.preset),
-        "layout": asdict(table.layout),
-        "ids": list(table.frames),
-        "notes": table.notes,
-        "calendar": vars(calendar)
-        | {"zone": zone and (zone[1] if zone[0] is None else zone[0].total_seconds())},
-    }
-    content = io.BytesIO()
-    with tempfile.TemporaryDirectory() as folder, ZipFile(content, "w", ZIP_DEFLATED) as archive:
-        archive.writestr("forecaster.json", json.dumps(about))
-        for name, frames in (("frames", table.frames), ("held", table.held)):
-            if frames:
-                rows = pd.concat(list(frames.values()), keys=range(len(frames)))
-                archive.writestr(f"{name}.parquet", rows.rename_axis([None, None]).to_parquet())
-        for place, copies in enumerate(stored.models):
-            for copy, model in enumerate(copies):
-                model.save(f"{folder}/model-{place}-{copy}")
-        for file in Path(folder).iterdir():
-            archive.write(file, file.name)
-    write_atomically(path, content.getvalue())
+    ensemble, task = stored.ensemble, stored.ensemble.trained.task
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        members = [
+            {
+                "kind": type(member).__name__,
+                "stem": f"member-{place}",
+                "facts": member.save(folder / f"member-{place}"),
+                "needs_steps": member.needs_steps,
+            }
+            for place, member in enumerate(ensemble.members)
+        ]
+        about = {
+            "format": FORMAT,
+            "settings": stored.settings,
+            "layout": asdict(stored.layout),
+            "table": stored_tables.save(stored.table, folder),
+            "season": task.season,
+            "year": task.year,
+            "weeks_start_on_date": task.weeks_start_on_date,
+            "day_of_month": task.clock.day_of_month,
+            "members": members,
+            "weights": ensemble.blend.weights,
+            "calibration": asdict(ensemble.calibration),
+            "dependence": asdict(ensemble.dependence),
+            "closures": ensemble.closures,
+        }
+        (folder / ABOUT).write_text(json.dumps(about))
+        with staged(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for part in sorted(folder.iterdir()):
+                archive.write(part, part.name)
 
 
 def load(path: str | os.PathLike[str]) -> Stored:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            with ZipFile(path) as archive:
-                about = json.loads(archive.read("forecaster.json"))
-                archive.extractall(folder)
-        except (BadZipFile, KeyError) as error:
-            raise ValueError(f"{path} is not a saved Forecaster, or it is damaged.") from error
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        about = _unpack(path, folder)
         if about["format"] > FORMAT:
             raise ValueError(
                 f"{path} was saved by a later version of darts-cz: upgrade to load it."
             )
-        preset = Preset(**about["preset"])
-        tables = {file.stem: pd.read_parquet(file) for file in Path(folder).glob("*.parquet")}
-        models = [
-            [preset.model_class.load(f"{folder}/model-{place}-{n}") for n in range(preset.copies)]
-            for place in range(len(preset.lengths))
-        ]
-    layout, zone = layout_from(about["layout"]), about["calendar"].pop("zone")
-    if zone is not None:
-        zone = ZoneInfo(zone) if isinstance(zone, str) else timezone(timedelta(seconds=zone))
-    frames = {
-        name: {
-            tuple(ids): _regular(frame.droplevel(0), layout.freq)
-            for ids, (_, frame) in zip(about["ids"], rows.groupby(level=0), strict=True)
-        }
-        for name, rows in tables.items()
-    }
-    calendar = Calendar(zone, **about["calendar"])
-    table = Table(frames["frames"], layout, about["notes"], calendar, frames.get("held"))
-    return Stored(table, preset, models, about["facts"])
+        if about["format"] == 1:
+            about = from_format_1(about, folder)
+        settings, table = about["settings"], stored_tables.load(about["table"], folder)
+        low, high = settings["bounds"]
+        task = Task(
+            horizon=settings["horizon"],
+            season=about["season"],
+            year=about["year"],
+            clock=replace(table.calendar, day_of_month=about["day_of_month"]),
+            weeks_start_on_date=about["weeks_start_on_date"],
+            country=settings["holidays"],
+            bounds=(float(low), float(high)),
+        )
+        exclusions = [Exclusion(*period) for period in settings["exclude"]]
+        trained = Prepared.of(task, with_exclusions(data_of(table), table, exclusions))
+        members = [_member(entry, folder, trained) for entry in about["members"]]
+    ensemble = Ensemble(
+        trained,
+        members,
+        Blend(about["weights"]),
+        Calibration(**about["calibration"]),
+        Dependence(**about["dependence"]),
+        about["closures"],
+    )
+    return Stored(settings, stored_tables.layout_from(about["layout"]), table, ensemble)
 
 
-def layout_from(fields: dict[str, Any]) -> Layout:
-    own: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
-    return Layout(**own)
+def _unpack(path: str | os.PathLike[str], folder: Path) -> dict[str, Any]:
+    try:
+        with ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+                raise ValueError(f"{path} unpacks to over the limit of {MOST_BYTES:,} bytes.")
+            about = json.loads(archive.read(ABOUT))
+            archive.extractall(folder)
+    except (
+        BadZipFile,
+        EOFError,
+        KeyError,
+        NotImplementedError,
+        json.JSONDecodeError,
+        zlib.error,
+    ) as error:
+        raise ValueError(f"{path} is not a saved Forecaster, or it is damaged.") from error
+    return about
 
 
-def _regular(frame: pd.DataFrame, freq: Any) -> pd.DataFrame:
-    index = frame.index
-    if isinstance(index, pd.DatetimeIndex):
-        return frame.set_axis(pd.DatetimeIndex(index, freq=freq))
-    step = index[1] - index[0] if len(index) > 1 else 1
-    return frame.set_axis(pd.RangeIndex(index[0], index[-1] + step, step))
+def _member(entry: dict[str, Any], folder: Path, trained: Prepared) -> Member:
+    if entry["kind"] not in KINDS:
+        raise ValueError(f"The forecaster has a member {entry['kind']}: import its class first.")
+    member = KINDS[entry["kind"]].load(folder / Path(entry["stem"]).name, entry["facts"], trained)
+    return replace(member, needs_steps=entry["needs_steps"])

@@ -18,11 +18,17 @@ def significant(value: float, digits: int = 4) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
+def amount(value: float) -> str:
+    """For a reader: thousands are set apart, and only small values have decimals."""
+    return f"{value:,.0f}" if abs(value) >= 100 else significant(value, 3)
+
+
 def plain_terms(table: pd.DataFrame) -> pd.DataFrame:
     """A table of accuracy as text, under headers that need no glossary."""
     columns = {
-        "size": ("Mean forecast", significant),
-        "mae": ("Mean miss", significant),
+        "total": ("Expected total", amount),
+        "last_year": ("Last year", amount),
+        "mae": ("Mean miss", amount),
         "wape": ("As a share", "{:.1%}".format),
         "bias": ("Bias", "{:+.1%}".format),
         "coverage": ("The band held", "{:.0%}".format),

@@ -98,7 +98,7 @@ def forecasts(panels: Sequence[Panel]) -> NotebookFigure:
 
 
 class Outlook(NamedTuple):
-    """`ahead` has the band's low end, the median and the high end in its columns."""
+    """`ahead` has the band's low end, the forecast and the high end in its columns."""
 
     title: str
     history: pd.Series
@@ -118,8 +118,8 @@ def outlooks(panels: Sequence[Outlook], share: float) -> NotebookFigure:
         axes.plot(history, "k", linewidth=1, marker=marker, label="history")
         # Starting at the last value, even one step shows as a line and a band.
         times = history.index[-1:].append(ahead.index)
-        low, median, high = np.vstack([np.full(3, history.iloc[-1]), ahead]).T
-        axes.plot(times, median, color=colour, label="forecast")
+        low, forecast, high = np.vstack([np.full(3, history.iloc[-1]), ahead]).T
+        axes.plot(times, forecast, color=colour, label="forecast")
         axes.fill_between(
             times, low, high, color=colour, alpha=0.2, lw=0, label=f"{share:.0%} band"
         )

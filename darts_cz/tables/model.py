@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import tzinfo
 from typing import Any, Literal
 
@@ -51,6 +51,7 @@ class Layout:
     fill: Literal["zero", "interpolate"] | None = None
     date_format: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     sheet: str | None = None
     timezone: str | None = None
     text_covariates: tuple[str, ...] = ()
@@ -75,8 +76,8 @@ class Layout:
                 listed = [given] if isinstance(given, str | int) else given
                 arguments[name] = tuple(map(str, listed))
         public = fields(cls)[:-3]  # users do not set the last three
-        accepted = [_ARGUMENTS.get(field.name, field.name) for field in public]
-        if unknown := arguments.keys() - {field.name for field in fields(cls)}:
+        accepted = [_ARGUMENTS.get(setting.name, setting.name) for setting in public]
+        if unknown := arguments.keys() - {setting.name for setting in fields(cls)}:
             raise TableError(
                 f"There is no argument {quoted(*unknown)}. Those for the table are: "
                 f"{', '.join(accepted)}."
@@ -143,6 +144,10 @@ class Table:
         Lines for the user on what was inferred, ignored or filled.
     held
         If gaps were interpolated, the frames with the last value held over them instead.
+    labels
+        For each other column that has one value in each series, such as a region: those values.
+    source
+        The DataFrame that it was made from, if that is still at hand.
     """
 
     frames: dict[tuple[str, ...], pd.DataFrame]
@@ -150,6 +155,8 @@ class Table:
     notes: list[str]
     calendar: Calendar = Calendar()
     held: dict[tuple[str, ...], pd.DataFrame] | None = None
+    labels: dict[str, dict[tuple[str, ...], Any]] = field(default_factory=dict)
+    source: pd.DataFrame | None = field(default=None, repr=False, compare=False)
 
     def without_look_ahead(self) -> "Table":
         """For a backtest, since an interpolated value tells of the one after it."""

@@ -22,10 +22,14 @@ _MARKED = r"[^:/]*\d[.,]\d[^:/]*"
 _WHOLE = r"|0|-?[1-9]\d{0,14}"  # these lose nothing as numbers, even if they are ids
 
 
-def read_table(source: str | PathLike[str] | BinaryIO, layout: Layout = NO_OPTIONS) -> Table:
+def read_table(
+    source: str | PathLike[str] | BinaryIO,
+    layout: Layout = NO_OPTIONS,
+    earlier: Table | None = None,
+) -> Table:
     """Read the series in a file: `read_frame`, and then `to_table`."""
     frame, notes = read_frame(source, layout)
-    table = to_table(frame, layout)
+    table = to_table(frame, layout, earlier)
     return replace(table, notes=list(dict.fromkeys(notes + table.notes)))
 
 

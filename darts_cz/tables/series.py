@@ -12,6 +12,7 @@ from .aggregation import aggregate
 from .categories import expand_text
 from .cells import STRING, as_text, cell_text, filled_down, is_empty, matches, tidy, unique_names
 from .dates import YEAR, is_packed_date, one_frequency
+from .earlier import with_columns_of, with_earlier_rows, with_targets_of
 from .frames import Places, build_frames
 from .model import NO_OPTIONS, Layout, Table, TableError, check_size, quoted
 from .numbers import read_numbers
@@ -26,10 +27,13 @@ _TYPES: dict[str, Any] = {"boolean": "boolean", "date": "datetime64[us]", "integ
 _TYPES |= dict.fromkeys(["floating", "decimal", "mixed-integer-float"], "Float64")
 
 
-def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
+def to_table(
+    frame: pd.DataFrame, layout: Layout = NO_OPTIONS, earlier: Table | None = None
+) -> Table:
     """Find the series in a DataFrame, inferring whatever ``layout`` leaves out.
 
     The dates may be in columns, in the index or in the column names. ``frame`` is not changed.
+    With ``earlier``, it gets that table's columns, and may hold only the rows since.
 
     Raises
     ------
@@ -40,13 +44,26 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
     if frame.empty:
         raise TableError("The table has no rows of data.")
     notes: list[str] = []
+    source = frame
     frame, layout = unpivot(_flattened(frame), layout, notes)
+    if earlier is not None:
+        frame, layout = with_targets_of(earlier.layout, frame, layout)
     layout, times = assign_roles(frame, layout, notes)
     if times is not None and not layout.in_order:
         kept = one_frequency(times, layout, notes)
         if kept is not None:
             frame, times = frame[kept], times[kept]
+    read = (
+        layout.time,
+        *layout.ids,
+        *layout.targets,
+        *layout.past_covariates,
+        *layout.future_covariates,
+    )
+    others = frame[[name for name in frame if name not in read]]
     frame, layout = expand_text(frame, layout, notes)
+    if earlier is not None:
+        frame, layout = with_columns_of(earlier.layout, frame, layout)
     names = layout.targets + layout.covariates
     values = np.column_stack([read_numbers(frame[name], layout, notes) for name in names])
     series, keys = _number_series(frame, layout, notes)
@@ -55,6 +72,15 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
     rows = pd.DataFrame({"series": series, "position": grid.positions}, index=frame.index)
     if layout.aggregate:
         values, rows = aggregate(values, rows, places, layout, notes)
+    labels = _labels(others, series, keys)
+    if earlier is not None:
+        if layout.time and not layout.in_order:
+            values, rows, places = with_earlier_rows(values, rows, places, layout, earlier)
+            timeline, grid = places.timeline, places.timeline.grid
+        labels = {
+            name: earlier.labels.get(name, {}) | labels.get(name, {})
+            for name in earlier.labels | labels
+        }
     frames, held = build_frames(values, rows, places, layout, notes)
     if grid.freq:
         span = f"{places.when(rows.position.min())} to {places.when(rows.position.max())}"
@@ -68,7 +94,26 @@ def to_table(frame: pd.DataFrame, layout: Layout = NO_OPTIONS) -> Table:
         date_format=timeline.form,
         timezone=layout.timezone or (str(zone) if zone else None),
     )
-    return Table(frames, layout, list(dict.fromkeys(notes)), timeline.calendar, held)
+    return Table(
+        frames, layout, list(dict.fromkeys(notes)), timeline.calendar, held, labels, source
+    )
+
+
+def _labels(
+    others: pd.DataFrame, series: np.ndarray, keys: list[tuple[str, ...]]
+) -> dict[str, dict[tuple[str, ...], Any]]:
+    """The columns that have one value in each series, but for blanks."""
+    labels = {}
+    for name, column in others.items() if keys != [()] else ():
+        is_given = ~np.asarray(is_empty(column))
+        found = pd.DataFrame(
+            {"series": series[is_given], "value": column[is_given].array}
+        ).drop_duplicates()
+        if found.series.is_unique and column.dtype.kind != "M":
+            labels[str(name)] = {
+                keys[i]: value for i, value in zip(found.series, found.value.tolist(), strict=True)
+            }
+    return labels
 
 
 def _flattened(frame: pd.DataFrame) -> pd.DataFrame:

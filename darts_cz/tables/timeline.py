@@ -6,12 +6,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+from dateutil.tz import tzfile
 
 from .cells import as_text, is_empty, is_whole
 from .dates import Reading, readings
 from .kinds import is_named
 from .model import Calendar, Layout, TableError, quoted
-from .spacing import Grid, date_grid, step_bounds, step_grid, transactions_hint
+from .spacing import DAY, Grid, date_grid, step_bounds, step_grid, transactions_hint
 from .time_columns import runs_backwards
 
 _STEPS_BELOW = 1e15  # longer numbers may not be exact as floats
@@ -95,9 +96,15 @@ def _place_dates(
     if (zone := timeline.calendar.zone) and not layout.timezone:
         notes.append(f"Times are shown in {zone} ({layout.option('timezone')}).")
     # pandas 2 gives zones from pytz, which `datetime` reads with their oldest offset.
-    zone = ZoneInfo(str(zone)) if getattr(zone, "zone", None) else zone
+    if getattr(zone, "zone", None) or isinstance(zone, tzfile):
+        zone = ZoneInfo(named_zone(str(zone)))
     calendar = replace(timeline.calendar, zone=zone, day_of_month=timeline.grid.day_of_month)
     return replace(timeline, calendar=calendar, form=reading.form if "%" in reading.form else None)
+
+
+def named_zone(text: str) -> str:
+    """A zone's name, from how it prints. One of dateutil's prints as the path of its file."""
+    return text.removeprefix("tzfile('").removesuffix("')").rpartition("zoneinfo/")[2]
 
 
 def _zone(layout: Layout) -> tzinfo | None:
@@ -149,6 +156,7 @@ def _place_in_steps(
         timeline = replace(timeline, calendar=replace(timeline.calendar, show_offset=shown))
     # An end is cut off if more of its step is without rows than any stretch in between.
     longest = wall.unique().sort_values().to_series().diff().max()
+    longest = DAY if pd.isna(longest) else longest
     edges = {0: wall.min() - starts.min(), len(timeline.grid.index) - 1: end - wall.max()}
     partial = tuple(position for position, bare in edges.items() if bare > longest)
     exact = wall if offsets is None else wall - offsets

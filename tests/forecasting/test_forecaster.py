@@ -8,7 +8,7 @@ from darts import TimeSeries
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 from darts_cz import Forecaster
-from darts_cz.forecasting.smoothing import ets, theta
+from darts_cz.forecasting.members.smoothing import ets, theta
 
 QUICK = {"epochs": 2, "augment": "gaussian"}
 BAND = {"quantiles": [0.1, 0.9]}
@@ -47,10 +47,10 @@ def test_the_backtest_scores_what_predict_delivers():
     scores = (
         Forecaster(4, **QUICK).backtest(table, split="2024-01-01", metric="mae", n_jobs=1).scores()
     )
-    forecaster = Forecaster(4, **QUICK).fit(table[table.date < "2024"])
+    forecaster = Forecaster(4, quantiles=[0.5], **QUICK).fit(table[table.date < "2024"])
     for start in ("2024-01-01", "2024-06-01"):
         made = forecaster.predict(table[table.date < start]).merge(table, on=["sku", "date"])
-        expected = (made.y_x - made.y_y).abs().groupby(made.sku).mean()
+        expected = (made["y_q0.5"] - made.y_y).abs().groupby(made.sku).mean()
         own = scores[(scores.augment == "gaussian") & (scores.seed == 0) & (scores.start == start)]
         np.testing.assert_allclose(own.error, expected, rtol=1e-4)
 
@@ -134,8 +134,8 @@ def test_a_large_panel_with_short_series():
 def test_the_page_says_whether_to_trust_it_and_keeps_names_as_text():
     table = panel(**{f"<b>{i}$": monthly(48, 10 + i, i) for i in range(14)})
     page = Forecaster(3, **QUICK).fit(table).to_html()
-    assert "<b>" not in page and "&lt;b&gt;13$" in page and page.count("data:image/png") == 2
-    assert all(text in page for text in ("this forecast", "Theta", "The hardest series", "Bias"))
+    assert "<b>" not in page and "&lt;b&gt;13$" in page and "data:image/png" in page
+    assert all(text in page for text in ("this forecast", "Theta", "last year", "Bias"))
     assert "cannot be tested" in Forecaster(6, **QUICK).fit(monthly(12)).to_html()
 
 

@@ -16,7 +16,7 @@ from darts_cz.augmenters import Augmenter
 from darts_cz.darts_adapter.data.batches import BatchSource, RangedBatch
 from darts_cz.darts_adapter.data.slicing import WindowSlicer
 from darts_cz.darts_adapter.networks.step import detach
-from darts_cz.fitting.jobs import Member, TrainingJob
+from darts_cz.fitting.jobs import Recipe, TrainingJob
 from darts_cz.fitting.spec import ModelSpec
 from darts_cz.training.plan import Plan
 from darts_cz.training.schedule import Dropout, Schedule
@@ -121,10 +121,10 @@ class Workload:
     def seconds(self, members: int) -> float:
         return self.steps * (STEP_SECONDS + CELL_SECONDS * self.cells * members)
 
-    def stacks(self, member: Member) -> bool:
+    def stacks(self, member: Recipe) -> bool:
         return self.most_members > 0 and stacks_with(member.augmenter)
 
-    def groups(self, members: Sequence[Member]) -> list[list[Member]]:
+    def groups(self, members: Sequence[Recipe]) -> list[list[Recipe]]:
         """Stack by seed, since members of one seed share their order of rows and their dropout."""
         stacked = sorted(filter(self.stacks, members), key=lambda member: member.seed)
         waiting = iter(stacked)

@@ -19,7 +19,7 @@ from darts_cz.darts_adapter.data.batch_augmenter import BatchAugmenter
 from darts_cz.darts_adapter.data.batches import BatchSource
 from darts_cz.darts_adapter.data.likelihoods import has_squared_error
 from darts_cz.darts_adapter.networks.step import can_fuse
-from darts_cz.fitting.jobs import Fitted, Member, TrainingJob, train_in_turn
+from darts_cz.fitting.jobs import Fitted, Recipe, TrainingJob, train_in_turn
 from darts_cz.fitting.stack.batches import Drawing, joined_batches, stacked_batches
 from darts_cz.fitting.stack.stackable import Prepared, Workload
 from darts_cz.training.schedule import SeedStream
@@ -30,13 +30,13 @@ PLAIN_LOSSES = (nn.MSELoss, nn.L1Loss, nn.HuberLoss, nn.SmoothL1Loss, QuantileRe
 
 
 def train_group(
-    job: TrainingJob, workload: Workload, group: Sequence[Member]
+    job: TrainingJob, workload: Workload, group: Sequence[Recipe]
 ) -> Iterable[Fitted | Exception]:
     """Train one of the workload's groups, as a stack if it can be one."""
     return (train_stacked if workload.stacks(group[0]) else train_in_turn)(job, group)
 
 
-def train_stacked(job: TrainingJob, members: Sequence[Member]) -> list[Fitted | Exception]:
+def train_stacked(job: TrainingJob, members: Sequence[Recipe]) -> list[Fitted | Exception]:
     """Return each member's fit, or the error that ended it. See `stackable` for what it takes."""
     started, prepared = time.perf_counter(), Prepared.of(job)
     seeds = {seed: _start(job, prepared, seed) for seed in {member.seed for member in members}}
@@ -75,7 +75,7 @@ def train_stacked(job: TrainingJob, members: Sequence[Member]) -> list[Fitted | 
     return outcomes
 
 
-def _as_model(template: Any, module: Any, member: Member, augmenting: BatchAugmenter) -> Any:
+def _as_model(template: Any, module: Any, member: Recipe, augmenting: BatchAugmenter) -> Any:
     """A drop-in like one that `fit` has trained. It shares the template's data and encoders."""
     model = object.__new__(type(template))
     vars(model).update(vars(template), model=module, _random_instance=RandomState(member.seed))

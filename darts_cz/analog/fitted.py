@@ -1,0 +1,151 @@
+"""Fits the network to one panel, and forecasts with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from darts_cz.analog.encoder import Common, Encoder
+from darts_cz.analog.examples import Examples
+from darts_cz.analog.limits import within_limits
+from darts_cz.analog.network import AnalogNetwork
+from darts_cz.analog.panel import Panel
+from darts_cz.analog.pretraining import starting_weights
+from darts_cz.analog.rows import Rows
+from darts_cz.analog.training import Batch, train
+from darts_cz.analog.view import View, suits_logarithm
+from darts_cz.levels import OUTPUTS
+
+BATCH, MOST_ROWS = 192, 16_000
+# The steps, rate and weight decay. Fine-tuning is light: a long one learns the dates by heart.
+FINE_TUNING, FROM_SCRATCH = (120, 2e-4, 0.0), (600, 6e-3, 0.1)
+# Fine-tuning takes at most one step for so many values.
+VALUES_FOR_A_STEP = 20
+# Training reads a sample of a large panel, and a forecast reads it in parts.
+TRAINED_CELLS, CELLS_AT_ONCE = 300_000, 500_000
+
+
+class Training(NamedTuple):
+    """How to train.
+
+    Attributes
+    ----------
+    epochs
+        Passes over the panel's values. By default the steps depend on `is_pretrained`.
+    copies
+        An augmented copy of each line of the panel, which gives `copied_share` of the rows.
+    augment_batch
+        Takes and returns `(rows, features)` and `(rows, 1)` labels.
+    """
+
+    seed: int
+    is_pretrained: bool = True
+    epochs: int | None = None
+    copies: Panel | None = None
+    copied_share: float = 0.5
+    augment_batch: Callable[[Tensor, Tensor, torch.Generator], tuple[Tensor, Tensor]] | None = None
+
+
+@dataclass(frozen=True)
+class FittedAnalogs:
+    """It holds plain arrays only, so that any later version of torch or pandas can load it."""
+
+    encoder: Encoder
+    weights: dict[str, NDArray]
+
+    @classmethod
+    def fit(
+        cls, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...] = ()
+    ) -> list["FittedAnalogs"]:
+        """Return the fit on all values, and for each of `ends`, one on each line's earlier ones."""
+        lines = panel.sampled_lines(TRAINED_CELLS)
+        sample, rng = panel.take(lines), np.random.default_rng(training.seed)
+        values = int(sample.is_known.sum())
+        steps, rate, decay = FINE_TUNING if training.is_pretrained else FROM_SCRATCH
+        if training.epochs:
+            steps = training.epochs * -(-min(values, MOST_ROWS) // BATCH)
+        elif training.is_pretrained:
+            steps = min(steps, values // VALUES_FOR_A_STEP)
+        count = int(np.clip(steps * BATCH, BATCH, MOST_ROWS))
+        copied = round(training.copied_share * count) if training.copies else 0
+        is_logarithmic = suits_logarithm(sample)
+        encoder, real = Encoder.fit(sample, horizon, is_logarithmic, count - copied, rng)
+        parts = [real]
+        if training.copies:
+            copies = training.copies.take(lines)
+            parts.append(Encoder.fit(copies, horizon, is_logarithmic, copied, rng)[1])
+        examples = Examples.joined([part for part in parts if part is not None])
+        fits = []
+        for end in (panel.known, *ends):
+            with torch.random.fork_rng(devices=[]), torch.enable_grad():
+                torch.default_generator.manual_seed(training.seed)
+                network = AnalogNetwork(*encoder.local_widths)
+                if training.is_pretrained:
+                    network.load_state_dict(network.state_dict() | starting_weights())
+                if examples and (earlier := examples.before(end[lines])):
+                    train(network, _batches(earlier, training), steps, rate, decay)
+            weights = {name: value.numpy() for name, value in network.state_dict().items()}
+            fits.append(cls(encoder, weights))
+        return fits
+
+    def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
+        """`(origins, horizon, OUTPUTS)` forecasts. Each reads only the steps before its origin."""
+        network, common = self._network(), self._common_path(panel)
+        forecasts, distinct = np.empty((len(lines), horizon, OUTPUTS)), np.unique(lines)
+        size = max(1, CELLS_AT_ONCE // panel.calendar.length)
+        for first in range(0, len(distinct), size):
+            group = distinct[first : first + size]
+            wanted = np.flatnonzero((group[0] <= lines) & (lines <= group[-1]))
+            view = self.encoder.view_of(panel.take(group))
+            series, starts = group.searchsorted(lines[wanted]), origins[wanted]
+            blocks = self.encoder.rows(view, common, series, starts, horizon)
+            shares = np.concatenate([_shares(network, rows, view) for rows in blocks])
+            values = shares.reshape(-1, horizon, OUTPUTS) * view.units[series, None, None]
+            histories = (view.panel.values[s, :end] for s, end in zip(series, starts, strict=True))
+            closed = view.closures.ahead(series, starts, horizon)
+            forecasts[wanted] = within_limits(values, histories, closed)
+        return forecasts
+
+    @torch.no_grad()
+    def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
+        """Each earlier step's share of the analogs' weight in one forecast."""
+        view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
+        case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
+        for rows in self.encoder.rows(view, self._common_path(panel), *case, horizon):
+            np.add.at(shares, rows.steps.numpy(), network.attention(rows).numpy())
+        return shares / horizon
+
+    def _network(self) -> AnalogNetwork:
+        with torch.random.fork_rng(devices=[]):
+            network = AnalogNetwork(*self.encoder.local_widths)
+        network.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
+        return network
+
+    def _common_path(self, panel: Panel) -> Common:
+        return self.encoder.common_path(panel.take(panel.sampled_lines(TRAINED_CELLS)))
+
+
+def _batches(examples: Examples, training: Training) -> Callable[[], Batch]:
+    generator = torch.Generator().manual_seed(training.seed)
+
+    def next_batch() -> Batch:
+        picks = torch.randint(len(examples.labels), (BATCH,), generator=generator)
+        rows, labels = examples.rows.take(picks), examples.labels[picks]
+        if training.augment_batch:
+            features, changed = training.augment_batch(rows.features(), labels[:, None], generator)
+            rows, labels = rows.with_features(features), changed[:, 0]
+        return rows, labels, examples.weights[picks]
+
+    return next_batch
+
+
+@torch.no_grad()
+def _shares(network: AnalogNetwork, rows: Rows, view: View) -> NDArray:
+    """`(rows, OUTPUTS)` forecasts, in shares of each series' size."""
+    base, moves = rows.base.numpy()[:, None], (rows.scale[:, None] * network(rows)).numpy()
+    mean = view.as_shares(base) + view.slope(base) * moves[:, -1:]
+    return np.hstack([view.as_shares(base + moves[:, :-1]), mean])

@@ -1,0 +1,1 @@
+"""The kinds of model that a `Forecaster` blends. `base.Member` says what each must do."""

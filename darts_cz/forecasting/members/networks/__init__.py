@@ -1,0 +1,1 @@
+"""The member that trains Darts' networks or regression models on windows."""
