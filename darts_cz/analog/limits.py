@@ -81,8 +81,14 @@ def _conditions(panel: Panel) -> dict[str, NDArray]:
 
 def within_limits(forecasts: NDArray, histories: Iterable[NDArray], closed: NDArray) -> NDArray:
     """Put `(origins, horizon, outputs)` forecasts within their bounds, and at zero if `closed`."""
-    bounds = np.array([bounds_of(history) for history in histories])[:, None, None]
-    return np.where(closed[..., None], 0, forecasts.clip(bounds[..., 0], bounds[..., 1]))
+    limits = limits_of(histories, closed)
+    return forecasts.clip(limits[..., :1], limits[..., 1:])
+
+
+def limits_of(histories: Iterable[NDArray], closed: NDArray) -> NDArray:
+    """`(origins, horizon, 2)`: the lowest and the highest value that each step may have."""
+    bounds = np.array([bounds_of(history) for history in histories])
+    return np.where(closed[..., None], 0, bounds[:, None])
 
 
 def bounds_of(history: NDArray) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from darts_cz.analog.calendar import Calendar
 from darts_cz.analog.fitted import FittedAnalogs
+from darts_cz.analog.limits import bounds_of
 from darts_cz.analog_model.augmenting import AnalogAugmentation
 from darts_cz.analog_model.holidays import holiday_calendar, holidays_around
 from darts_cz.analog_model.panels import Placed, edges_of, placed
@@ -113,6 +114,7 @@ class AnalogModel(Augmentable, GlobalForecastingModel):
         super().fit(series, past_covariates, future_covariates)
         data = self._data(targets, past_covariates, future_covariates, sample_weight)
         self._widths, self._season = _widths(data), season_of(targets, self._horizon)
+        self._unweighted = _unweighted_cells(Data([], targets, sample_weight=data.sample_weight))
         augmentation = AnalogAugmentation.of(parse(self.augment))
         panel = self._placed(data, 0).panel
         with on_one_thread():
@@ -150,7 +152,7 @@ class AnalogModel(Augmentable, GlobalForecastingModel):
         options = num_samples, verbose, predict_likelihood_parameters
         super().predict(n, series, past_covariates, future_covariates, *options, False)
         targets = Data.of(series).series
-        data = self._data(targets, past_covariates, future_covariates, None)
+        data = self._data(targets, past_covariates, future_covariates, self._weights_of(targets))
         self._check_like_training(data, n)
         place, indices = self._placed(data, n), np.arange(len(data.series))
         origins = place.steps(indices, np.array([len(target) for target in targets]))
@@ -185,6 +187,13 @@ class AnalogModel(Augmentable, GlobalForecastingModel):
         known = data.head([len(target) for target in data.series])
         return replace(data, past_covariates=known.past_covariates)
 
+    def _weights_of(self, targets: list[TimeSeries]) -> list[TimeSeries] | None:
+        """A value that had no weight in training is not read as an analog either."""
+        if not len(self._unweighted):
+            return None
+        kept = (~np.isin(_cells(target), self._unweighted) for target in targets)
+        return [TimeSeries(s.time_index, 1.0 * k) for s, k in zip(targets, kept, strict=True)]
+
     def _check_like_training(self, data: Data, n: int) -> None:
         for (kind, width), trained in zip(
             _widths(data).items(), self._widths.values(), strict=True
@@ -217,15 +226,19 @@ class AnalogModel(Augmentable, GlobalForecastingModel):
         as_quantiles: bool,
         rng: np.random.Generator,
     ) -> TimeSeries:
-        floor = np.where(target.values(copy=False).min(axis=0) < 0, -np.inf, 0)[:, None]
+        bounds = np.array([bounds_of(line) for line in target.values(copy=False).T]).T[..., None]
         if as_quantiles:
-            values = at_levels(outputs[..., :MEAN], LEVELS, self._likelihood.quantiles).clip(floor)
+            values = at_levels(outputs[..., :MEAN], LEVELS, self._likelihood.quantiles).clip(
+                *bounds
+            )
             names = self._likelihood.component_names(target)
             flat = values.reshape(len(values), -1).astype(target.dtype)
             return self._build_forecast_series(flat, target, names, False, False)
         values = outputs[..., MEDIAN, None]
         if samples > 1:
-            values = at_scores(outputs, rng.normal(size=(*outputs.shape[:2], samples))).clip(floor)
+            values = at_scores(outputs, rng.normal(size=(*outputs.shape[:2], samples))).clip(
+                *bounds
+            )
         return self._build_forecast_series(values.astype(target.dtype), target)
 
     # What Darts asks of a model.
@@ -268,6 +281,23 @@ def _widths(data: Data) -> dict[str, int]:
         "future covariates": data.future_covariates[0].width if data.future_covariates else 0,
         "static covariates": 0 if statics is None else statics.shape[1],
     }
+
+
+def _cells(series: TimeSeries) -> NDArray:
+    """Each value together with its time, as one complex number."""
+    times = series.time_index.to_numpy()
+    moments = times.astype("datetime64[s]") if series.has_datetime_index else times
+    return moments.astype(float)[:, None] + 1j * series.values(copy=False)
+
+
+def _unweighted_cells(data: Data) -> NDArray:
+    pairs = zip(data.series, data.weighted_series(), strict=True)
+    cells = [
+        _cells(series)[np.isnan(masked.values(copy=False))]
+        for series, masked in pairs
+        if masked is not series
+    ]
+    return np.concatenate([np.empty(0, complex), *cells])
 
 
 def _whole_seed(random_state: Any) -> int:

@@ -54,8 +54,9 @@ def placed(
             raise ValueError(f"{name} has steps of {series.freq}, unlike {data.names[0]}.")
     begins = pd.Index([series.start_time() for series in data.series])
     end = max(series.end_time() for series in data.series)
-    length = len(generate_index(begins.min(), end, freq=first.freq)) + horizon + 1
-    times = generate_index(begins.min(), length=length + 1, freq=first.freq)
+    start = data.series[begins.argmin()].start_time()
+    length = len(generate_index(start, end, freq=first.freq)) + horizon + 1
+    times = generate_index(start, length=length + 1, freq=first.freq)
     starts = times.searchsorted(begins)
     skipped = max(0, (starts + known).min() - MOST_STEPS)
     times, starts, length = times[skipped:], starts - skipped, length - skipped

@@ -23,11 +23,11 @@ from darts_cz.evaluation.scoring import Score, Scorer
 from darts_cz.fitting.jobs import Fitted, Recipe
 from darts_cz.fitting.predicting import by_series
 from darts_cz.fitting.spec import has_gpu
-from darts_cz.forecasting.ensemble import floored, train_ensembles
+from darts_cz.forecasting.ensemble import train_ensembles
 from darts_cz.forecasting.headers import Headers
+from darts_cz.forecasting.limits import floors, limited, quantiles_of
 from darts_cz.forecasting.members import statistical
 from darts_cz.forecasting.members.base import Member
-from darts_cz.forecasting.outlook import delivered
 from darts_cz.forecasting.preparation import Prepared
 from darts_cz.forecasting.task import Task
 from darts_cz.levels import MEAN, OUTPUTS
@@ -121,7 +121,7 @@ class ForecasterBacktest(Holdout):
             for chunk in self._whole.chunks(self.origins):
                 histories = self._whole.histories(chunk)
                 outputs = statistical.smoothed(method, histories, self.task)
-                yield from by_series(iter([floored(outputs, histories)]), chunk)
+                yield from by_series(iter([limited(outputs, floors(histories))]), chunk)
 
         methods = statistical.METHODS.items()
         return {name: self.score_runs(self._as_scored(runs(method))) for name, method in methods}
@@ -141,7 +141,7 @@ class ForecasterBacktest(Holdout):
                         "choose a later split."
                     )
                 points = values.to_numpy()[steps][..., None, None]
-                yield index, origins, np.repeat(points, OUTPUTS, axis=-1)
+                yield index, origins, np.repeat(points, OUTPUTS + 2, axis=-1)
 
         return self.score_runs(self._as_scored(runs()))
 
@@ -167,7 +167,7 @@ class ForecasterBacktest(Holdout):
     def _as_scored(self, runs: Iterator[tuple[int, range, NDArray]]) -> Iterator[Forecasts]:
         levels = tuple(sorted({0.5, *self.scorer.quantiles}))
         for index, origins, outputs in runs:
-            quantiles = delivered(outputs, levels, self.task.bounds)
+            quantiles = quantiles_of(outputs, levels)
             yield self.beside_actual(index, origins, quantiles, levels, outputs[..., MEAN])
 
     @cached_property

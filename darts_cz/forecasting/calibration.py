@@ -13,7 +13,7 @@ from darts_cz.levels import MEAN, pinball
 # Leaving the bands as they are counts as much as this many unrelated forecasts.
 PRIOR_EVIDENCE = 8.0
 # The logarithm of a factor is within about this by chance. Far beyond it, few forecasts will do.
-BY_CHANCE = 0.5
+BY_CHANCE = 0.8
 LOG_FACTORS = (-7.0, 3.0)
 # A forecast counts as no narrower than this share of its series' usual change.
 NARROWEST = 0.05

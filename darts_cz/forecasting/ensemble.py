@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from darts_cz.analog.limits import closures_of, within_limits
+from darts_cz.analog.limits import closures_of
 from darts_cz.fitting.jobs import Recipe
 from darts_cz.fitting.predicting import by_series
 from darts_cz.forecasting.blend import Blend
 from darts_cz.forecasting.calibration import Calibration
 from darts_cz.forecasting.dependence import Dependence
 from darts_cz.forecasting.held_out import HeldOut
+from darts_cz.forecasting.limits import floors, learned_limits, limited
 from darts_cz.forecasting.members import statistical
 from darts_cz.forecasting.members.base import Member, Trained
 from darts_cz.forecasting.newcomers import FEWEST_TO_SMOOTH, UsualChanges
@@ -66,12 +67,16 @@ class Ensemble:
         return self.members[0].chosen_augment
 
     def forecast(self, data: Prepared, origins: Origins) -> Iterator[tuple[int, range, NDArray]]:
-        """Yield each series' index, a run of its origins, and their `Member.forecast` outputs."""
+        """Yield each series' index, a run of its origins, and their limited forecasts."""
         for chunk in data.chunks(origins):
             histories = data.histories(chunk)
             outputs = self.calibration.apply(self._blended(data, chunk))
             self._correct_short_and_constant(outputs, histories, data)
-            yield from by_series(iter([self._limited(outputs, histories, data, chunk)]), chunk)
+            if self.closures is None:
+                limits = floors(histories)
+            else:
+                limits = learned_limits(data, chunk, self.closures)
+            yield from by_series(iter([limited(outputs, limits.clip(*data.task.bounds))]), chunk)
 
     def __str__(self) -> str:
         if len(self.members) == 1:
@@ -111,19 +116,6 @@ class Ensemble:
                 wider = self._changes.at_least_as_wide(history, outputs[row])
                 outputs[row][:, is_constant] = wider[:, is_constant]
 
-    def _limited(
-        self, outputs: NDArray, histories: list[NDArray], data: Prepared, origins: Origins
-    ) -> NDArray:
-        if self.closures is None:
-            return floored(outputs, histories).clip(*data.task.bounds)
-        place, (series, seen) = data.placed, series_and_seen(origins)
-        distinct, lines = np.unique(place.lines(series), return_inverse=True)
-        closures = closures_of(place.panel.take(distinct), self.closures)
-        closed = closures.ahead(lines, place.steps(series, seen), data.task.horizon)
-        by_line = outputs.swapaxes(1, 2).reshape(len(lines), -1, OUTPUTS)
-        limited = within_limits(by_line, (line for past in histories for line in past.T), closed)
-        return place.by_series(limited).clip(*data.task.bounds)
-
     @cached_property
     def _changes(self) -> UsualChanges:
         series = [target.values(copy=False) for target in self.trained.clean.series]
@@ -141,7 +133,7 @@ def train_ensembles(
     on_member: Callable[[], object] = lambda: None,
 ) -> list[Ensemble | Exception]:
     """One for each recipe, which comes out the same beside any others."""
-    test = HeldOut.of(data, max(FEWEST_TO_SMOOTH, *(member.needs_steps for member in members)))
+    test = HeldOut.of(data, max(FEWEST_TO_SMOOTH, *(member.earliest_test for member in members)))
     by_member = []
     for member in members:
         if member.takes_augment:
@@ -154,12 +146,6 @@ def train_ensembles(
         error = next((result for result in results if isinstance(result, Exception)), None)
         ensembles.append(error or Ensemble.of(results, test))
     return ensembles
-
-
-def floored(outputs: NDArray, histories: list[NDArray]) -> NDArray:
-    """What was never negative is not forecast to be."""
-    floors = np.array([np.where(history.min(axis=0) < 0, -np.inf, 0) for history in histories])
-    return np.maximum(outputs, floors[:, None, :, None])
 
 
 def _worth_keeping(members: list[Member], weights: list[float]) -> tuple[list[Member], list[float]]:

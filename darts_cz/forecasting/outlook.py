@@ -16,14 +16,15 @@ from darts_cz.evaluation.data import Data
 from darts_cz.evaluation.runner import on_one_thread
 from darts_cz.forecasting.ensemble import Ensemble
 from darts_cz.forecasting.headers import Headers
+from darts_cz.forecasting.limits import quantiles_of
 from darts_cz.forecasting.preparation import Prepared
-from darts_cz.levels import LEVELS, MEAN, at_levels
+from darts_cz.levels import MEAN, OUTPUTS
 from darts_cz.tables import Table
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`outputs` holds a `(horizon, targets, OUTPUTS)` forecast for each series in `indices`."""
+    """`outputs` holds a limited `(horizon, targets, ...)` forecast for each series in `indices`."""
 
     ensemble: Ensemble
     table: Table
@@ -41,7 +42,7 @@ class Outlook:
         origins = {index: range(seen, seen + 1) for index, seen in lengths.items()}
         with quiet(), on_one_thread():
             outputs = np.array([run[0] for _, _, run in ensemble.forecast(data, origins)])
-        if not np.isfinite(outputs).all():
+        if not np.isfinite(outputs[..., :OUTPUTS]).all():
             raise ValueError("Training diverged. Try another seed, model or augmenter.")
         return cls(ensemble, table, data, indices, outputs)
 
@@ -67,20 +68,10 @@ class Outlook:
 
     def as_table(self, quantiles: Sequence[float]) -> pd.DataFrame:
         outputs = self.outputs.reshape(-1, *self.outputs.shape[2:])
-        values = delivered(outputs, quantiles, self.data.task.bounds)
+        values = quantiles_of(outputs, quantiles)
         return pd.DataFrame(
             self.keys() | self.headers.value_columns(outputs[..., MEAN], values, quantiles)
         )
-
-
-def delivered(outputs: NDArray, levels: Sequence[float], bounds: tuple[float, float]) -> NDArray:
-    """Any quantiles of these forecasts."""
-    return within_ends(at_levels(outputs, LEVELS, levels), outputs).clip(*bounds)
-
-
-def within_ends(values: NDArray, outputs: NDArray) -> NDArray:
-    """Cut values that were read off `outputs` at the floor of zero, if those keep to it."""
-    return values.clip(min=0, where=outputs[..., :1] >= 0, out=values)
 
 
 def to_forecast(table: Table, data: Data, horizon: int) -> list[int]:

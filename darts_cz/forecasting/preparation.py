@@ -30,6 +30,8 @@ class Prepared:
         How many of those the members were trained on. A new series counts as trained.
     cleaned
         The names of the series that had outliers.
+    unread_steps
+        For a what-if: the steps of the timeline that serve as no analogs.
     """
 
     task: Task
@@ -37,6 +39,7 @@ class Prepared:
     known: list[int]
     trained: list[int]
     cleaned: list[str]
+    unread_steps: NDArray | None = None
 
     @classmethod
     def of(cls, task: Task, data: Data, known: list[int] | None = None) -> "Prepared":
@@ -69,7 +72,10 @@ class Prepared:
     @cached_property
     def placed(self) -> Placed:
         """The series on one timeline, with their calendar."""
-        return placed(self.clean, self.trained, self.task.horizon, self.task.calendar)
+        place = placed(self.clean, self.trained, self.task.horizon, self.task.calendar)
+        if self.unread_steps is not None:
+            place.panel.values[:, self.unread_steps] = np.nan
+        return place
 
     def histories(self, origins: Origins) -> list[NDArray]:
         """For each origin in turn, the `(steps, targets)` values that it has seen."""

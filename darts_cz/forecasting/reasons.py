@@ -90,11 +90,22 @@ def _with_usual_values(outlook: Outlook, names: Collection[str]) -> Prepared:
         for index in outlook.indices if group[0].components.isin(columns).any() else ():
             changed[kind][index] = _made_usual(group[index], columns, len(data.series[index]), back)
     changed["series"] = _with_usual_statics(data.series, columns)
-    if holidays := [name for name in names if name not in known]:
-        freq = data.series[0].freq
-        start = task.edges(pd.date_range(_usual_end(outlook) + freq, periods=1, freq=freq))[0]
-        task = replace(task, dropped_holidays=dict.fromkeys(holidays, start.normalize()))
-    return replace(outlook.data, task=task, clean=replace(data, **changed))  # type: ignore[arg-type]
+    usual = replace(outlook.data, clean=replace(data, **changed))  # type: ignore[arg-type]
+    holidays = [name for name in names if name not in known]
+    return _without_holidays(outlook, usual, holidays) if holidays else usual
+
+
+def _without_holidays(outlook: Outlook, data: Prepared, names: list[str]) -> Prepared:
+    """The same dates in earlier years must go too, or they would still show the holidays."""
+    freq, calendar = data.clean.series[0].freq, outlook.data.placed.panel.calendar
+    start = data.task.edges(pd.date_range(_usual_end(outlook) + freq, periods=1, freq=freq))[0]
+    flags = [flag for (name, _), flag in calendar.holiday_flags.items() if name in names]
+    is_earlier_year = calendar.starts < start - pd.DateOffset(months=6)
+    return replace(
+        data,
+        task=replace(data.task, dropped_holidays=dict.fromkeys(names, start.normalize())),
+        unread_steps=np.flatnonzero(np.any(flags, axis=0) & is_earlier_year),
+    )
 
 
 def _made_usual(covariates: TimeSeries, columns: list[str], seen: int, back: int) -> TimeSeries:

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from darts_cz.forecasting.outlook import Outlook, within_ends
+from darts_cz.forecasting.limits import within
+from darts_cz.forecasting.outlook import Outlook
 from darts_cz.levels import MEAN, at_scores
 from darts_cz.tables.model import quoted
 from darts_cz.tables.spacing import step_bounds
@@ -48,7 +49,7 @@ def _sampled_sums(outlook: Outlook, adding: csc_array) -> NDArray:
     for part, scores in zip(parts, all_scores, strict=True):
         outputs = outlook.outputs[part]
         by_step = scores.reshape(len(part), width, horizon, samples).swapaxes(1, 2)
-        paths = within_ends(at_scores(outputs, by_step), outputs).clip(*outlook.data.task.bounds)
+        paths = within(at_scores(outputs, by_step), outputs)
         columns = adding[:, part[0] * horizon : (part[-1] + 1) * horizon].tocsr()
         reached = np.flatnonzero(np.diff(columns.indptr))
         added = columns[reached] @ paths.reshape(columns.shape[1], -1)

@@ -81,7 +81,8 @@ def with_earlier_rows(
     _check_whole_steps(places, layout)
     # A planned row that has come and gone, with no value, is a missing row.
     newest = pd.Series(positions[has_value]).groupby(series[has_value]).max()
-    has_passed = old.index.get_level_values(1) < newest.reindex(old.index.get_level_values(0))
+    old_series, old_positions = (old.index.get_level_values(level) for level in (0, 1))
+    has_passed = old_positions.to_numpy() < newest.reindex(old_series).to_numpy()
     old = old[~(has_passed & old.iloc[:, 0].isna().to_numpy())]
     restated = old.reindex(new.index).to_numpy()
     kept = old[~old.index.isin(new.index)]

@@ -119,7 +119,7 @@ def test_holidays_text_and_static_covariates():
     options = {"future_covariates": "event", "static_covariates": "size", "holidays": "de"}
     forecaster = Forecaster(7, **options).fit(table)
     np.testing.assert_allclose(forecaster.predict().sales[:7], sales[-7:], atol=15)
-    assert "Added from the dates: holidays, year." in forecaster.notes
+    assert "Added from the dates: holidays." in forecaster.notes
     newer = table[table.sku == "b"].assign(event="")
     assert forecaster.predict(newer).sales.iloc[-1] == pytest.approx(100, abs=15)
 

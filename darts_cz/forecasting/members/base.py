@@ -89,6 +89,11 @@ class Member:
                 results.append(error)
         return results
 
+    @property
+    def earliest_test(self) -> int:
+        """The steps that must come before a test origin, to train on and to forecast from."""
+        return self.needs_steps
+
     def check(self, augmenter: Augmenter, data: Prepared) -> None:
         """Raise a `ValueError` if it cannot train with this augmenter on this data."""
 

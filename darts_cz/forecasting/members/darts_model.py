@@ -42,6 +42,10 @@ class DartsModel(Member):
     def takes_augment(self) -> bool:  # type: ignore[override]
         return self.spec.takes_augment
 
+    @property
+    def earliest_test(self) -> int:
+        return max(self.needs_steps, self.spec.build(None, seed=0).min_train_series_length)
+
     def fit(self, data: Prepared, recipe: Recipe) -> Self:
         if self.spec.is_local:
             return self

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from darts_cz.forecasting.outlook import Outlook, delivered, future_times
+from darts_cz.forecasting.limits import quantiles_of
+from darts_cz.forecasting.outlook import Outlook, future_times
 from darts_cz.levels import MEAN
 from darts_cz.reports import plots
 
@@ -50,7 +51,7 @@ class Shown:
             index, outputs = outlook.indices[row], outlook.outputs[row, :, place]
             series = outlook.data.clean.series[index]
             history = frames[index].iloc[: len(series), place]
-            low, high = delivered(outputs, self.band, outlook.data.task.bounds).T
+            low, high = quantiles_of(outputs, self.band).T
             values = np.column_stack([low, outputs[:, MEAN], high])
             ahead = pd.DataFrame(values, future_times(series, len(values)))
             local: Any = (part.set_axis(table.stamps(part.index)) for part in (history, ahead))

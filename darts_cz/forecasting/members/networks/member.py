@@ -50,6 +50,12 @@ class Networks(Member):
     def seconds(self) -> float:  # type: ignore[override]
         return (3.6 if self.plan.is_panel else 0.6) * self.plan.copies * len(self.plan.lengths)
 
+    @property
+    def earliest_test(self) -> int:
+        if self.plan.model in REGRESSIONS:
+            return max(self.plan.lengths) + self.plan.horizon + 1
+        return self.needs_steps
+
     def fit(self, data: Prepared, recipe: Recipe) -> Self:
         [fitted] = self._fits(data, [recipe])
         if isinstance(fitted, Exception):

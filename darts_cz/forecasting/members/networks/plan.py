@@ -165,7 +165,9 @@ class Plan:
         settings = self.settings | {"output_chunk_length": self.horizon}
         if self.model in REGRESSIONS:
             settings["lags_past_covariates"] = data.past_covariates and length
-            settings["lags_future_covariates"] = data.future_covariates and (1, self.horizon)
+            # A linear model must see the past promotions, to take them out of its input.
+            earlier = length if self.model == "linear" else 1
+            settings["lags_future_covariates"] = data.future_covariates and (earlier, self.horizon)
             return self.model_class(length, **settings)
         if not self.trains:
             return self.model_class(
