@@ -25,19 +25,21 @@ plugins:
 nav:
   - index.md
   - install.md
-  - Using it:
+  - From a table:
       - forecaster.md
-      - models.md
-      - augmenters.md
-      - gallery.md
-      - auto.md
-      - simulate.md
-      - compare.md
+      - planning.md
       - recipes.md
-      - advanced.md
-  - Command line:
       - cli.md
       - tables.md
+  - With Darts models:
+      - models.md
+      - auto.md
+      - analog.md
+      - compare.md
+      - augmenters.md
+      - gallery.md
+      - simulate.md
+      - advanced.md
   - Measurements:
       - benchmarks.md
       - speed.md

@@ -17,7 +17,7 @@ def measured(runs: Iterable[Forecasts]) -> SimpleNamespace:
     """Each series' mean of each measure over its origins. Point forecasts have only an RMSE."""
     parts: dict[str, dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        scores = {"rmse": np.sqrt(np.square(run.point - run.actual).mean(axis=(1, 2)))}
+        scores = {"rmse": np.sqrt(np.square(run.expected - run.actual).mean(axis=(1, 2)))}
         if run.values.shape[-1] > 1:
             levels = np.array(QUANTILES)
             misses = run.actual[..., None] - run.quantile(QUANTILES)

@@ -23,7 +23,7 @@ from darts_cz.evaluation.scoring import Score
 from darts_cz.fitting.jobs import Recipe
 
 # Darts seeds torch's global stream, so fits in threads of one process must take turns.
-_ONE_FIT_AT_A_TIME = threading.Lock()
+ONE_FIT_AT_A_TIME = threading.Lock()
 _THREAD_POOLS = ThreadpoolController()
 # A worker takes several seconds to import Darts, and joblib keeps an idle one for five minutes.
 WORTH_WORKERS_SECONDS = 10.0
@@ -184,7 +184,7 @@ def _jobs(fits: Sequence[Fit], results: list[Any]) -> Iterator[_Job]:
 
 
 def _attempt(job: _Job) -> tuple[list[int], list[Any]]:
-    with _ONE_FIT_AT_A_TIME, quiet(), on_one_thread():
+    with ONE_FIT_AT_A_TIME, quiet(), on_one_thread():
         try:
             outcomes = list(job.task.results(job.members))
         except Exception as error:

@@ -1,8 +1,9 @@
 """One object from a table to a forecast, its totals and reasons, its backtest and its report."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -19,7 +20,7 @@ from darts_cz.evaluation.scoring import Metric
 from darts_cz.evaluation.tune import Study, search, worth_trying
 from darts_cz.files import write_atomically
 from darts_cz.fitting.jobs import Recipe
-from darts_cz.forecasting import arguments, inputs, notes, report, storage
+from darts_cz.forecasting import arguments, inputs, notes, partitions, report, storage
 from darts_cz.forecasting.backtest import split_for
 from darts_cz.forecasting.ensemble import Ensemble, train_ensembles
 from darts_cz.forecasting.exclusions import check_names, read_exclusions
@@ -107,11 +108,17 @@ class Forecaster:
         self.notes: list[str] = []
         self._fitted: tuple[Table, Ensemble] | None = None
         self._frame_kind: str | None = None
+        self._partitions: Any = None
         self._own_outlook: Outlook | None = None
         self._report_backtest: Comparison | None = None
 
     def fit(self, data: Any) -> Self:
-        """Train on a pandas, Polars or Arrow table, a file's path, or Darts series."""
+        """Train on a pandas, Polars or Arrow table, a file's path, or Darts series.
+
+        Of a Dask DataFrame or a folder of Parquet, it trains on a sample of the series.
+        """
+        if partitions.is_partitioned(data):
+            return self._fit_on_a_sample(partitions.as_partitions(data))
         table, pipeline = inputs.table_of(data, self.layout), self._pipeline
         series = pipeline.data_of(table)
         check_names(self.exclude, series)
@@ -142,7 +149,7 @@ class Forecaster:
             The rows since the fit, or the whole table, to forecast from without refitting. They
             may restate earlier rows, start new series, or plan other future covariates.
         """
-        return self._as_given(self._outlook(data).as_table(self.quantiles), data)
+        return self._deliver(partial(Outlook.as_table, quantiles=self.quantiles), data)
 
     def totals(
         self,
@@ -167,11 +174,13 @@ class Forecaster:
             As for `predict`.
         """
         levels = self.quantiles if quantiles is None else arguments.read_quantiles(quantiles)
-        return self._as_given(totals(self._outlook(data), by, freq, levels), data)
+        if by is not None and self._partitions_for(data) is not None:
+            raise ValueError("Totals across series need them in one table: compute it first.")
+        return self._deliver(partial(totals, by=by, freq=freq, levels=levels), data)
 
     def explain(self, data: Any = None) -> Any:
         """Split each expected value into a `baseline` and a part for each covariate and holiday."""
-        return self._as_given(reasons_table(self._outlook(data)), data)
+        return self._deliver(reasons_table, data)
 
     def backtest(
         self,
@@ -293,7 +302,7 @@ class Forecaster:
 
     def _take(self, table: Table, ensemble: Ensemble, frame_kind: str | None) -> None:
         self._fitted, self._frame_kind = (table, ensemble), frame_kind
-        self._own_outlook = self._report_backtest = None
+        self._own_outlook = self._report_backtest = self._partitions = None
         self._notes_on_fit = notes.notes_on_fit(ensemble)
         self.notes = [*table.notes, *self._notes_on_fit]
 
@@ -312,8 +321,29 @@ class Forecaster:
         self.notes = [*table.notes, *self._notes_on_fit, *notes.notes_on_series(outlook), *advice]
         return outlook
 
-    def _as_given(self, result: pd.DataFrame, data: Any) -> Any:
-        return as_kind(result, self._frame_kind if data is None else kind_of(data))
+    def _deliver(self, as_table: Callable[[Outlook], pd.DataFrame], data: Any) -> Any:
+        """A result as the kind of table that the user gave."""
+        if (given := self._partitions_for(data)) is not None:
+            table, ensemble = self._state
+            example = as_table(Outlook.of_the_first(ensemble, table))[:0]
+            return partitions.map_partitions(partial(_of_partition, as_table), self, given, example)
+        kind = self._frame_kind if data is None else kind_of(data)
+        return as_kind(as_table(self._outlook(data)), kind)
+
+    def _fit_on_a_sample(self, given: Any) -> Self:
+        self.layout = replace(self.layout, ids=partitions.id_columns(given, self.layout))
+        table = inputs.table_of(partitions.sample_of(given, self.layout.ids), self.layout)
+        note = f"Trained on a sample of {len(table.frames):,} series, which tests and pages show."
+        self.fit(replace(table, notes=[*table.notes, note], is_sample=True))
+        self._partitions = given
+        return self
+
+    def _partitions_for(self, data: Any) -> Any:
+        if data is not None:
+            return partitions.as_partitions(data) if partitions.is_partitioned(data) else None
+        if self._state[0].is_sample and self._partitions is None:
+            raise ValueError("This forecaster holds only a sample of its data: pass the data.")
+        return self._partitions
 
     def _table_to_test(self, data: Any, columns: Sequence[str] = ()) -> Table:
         if data is None:
@@ -321,3 +351,10 @@ class Forecaster:
         others = tuple(name for name in columns if name not in self.layout.columns)
         layout = replace(self.layout, ignored=self.layout.ignored + others)
         return inputs.table_of(data, layout).without_look_ahead()
+
+
+def _of_partition(
+    as_table: Callable[[Outlook], pd.DataFrame], forecaster: Forecaster, rows: pd.DataFrame
+) -> pd.DataFrame:
+    table = inputs.newer_table(rows, forecaster.layout, forecaster._state[0])
+    return as_table(forecaster._outlook(table))

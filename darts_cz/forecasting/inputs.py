@@ -66,7 +66,8 @@ def newer_table(source: Any, layout: Layout, fitted: Table) -> Table:
         layout = replace(layout, freq=known.freq)
     if known.date_format and not known.date_format.startswith("%Y"):
         layout = replace(layout, date_format=known.date_format)
-    table = table_of(source, layout, fitted)
+    # A sample cannot supply the earlier rows of all series, so newer data must be whole.
+    table = table_of(source, layout, replace(fitted, frames={}) if fitted.is_sample else fitted)
     if table.layout.freq != known.freq:
         raise TableError(
             f"The forecaster was fitted on steps of {known.freq}, and not {table.layout.freq}."

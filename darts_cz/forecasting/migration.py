@@ -29,7 +29,8 @@ def from_format_1(about: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {
         "settings": facts["settings"] | {"exclude": [], "bounds": [-math.inf, math.inf]},
         "layout": facts["layout"],
-        "table": table | {"labels": _labels(about["layout"]["static_covariates"], folder)},
+        "table": table
+        | {"is_sample": False, "labels": _labels(about["layout"]["static_covariates"], folder)},
         "season": plan.season,
         "year": 0,
         # Its networks learned the holidays on these steps.

@@ -46,6 +46,12 @@ class Outlook:
             raise ValueError("Training diverged. Try another seed, model or augmenter.")
         return cls(ensemble, table, data, indices, outputs)
 
+    @classmethod
+    def of_the_first(cls, ensemble: Ensemble, table: Table) -> "Outlook":
+        """That of one series that the ensemble was fitted on, which shows a result's columns."""
+        data = ensemble.trained
+        return cls.of(ensemble, table, data, to_forecast(table, data.clean, data.task.horizon)[:1])
+
     @cached_property
     def headers(self) -> Headers:
         return Headers.of(self.table)

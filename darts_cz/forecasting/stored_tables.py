@@ -1,6 +1,6 @@
 """A `Table` as Parquet files and facts that JSON can hold."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ def save(table: Table, folder: Path) -> dict[str, Any]:
         "layout": asdict(table.layout),
         "ids": list(table.frames),
         "notes": table.notes,
+        "is_sample": table.is_sample,
         "calendar": vars(table.calendar) | {"zone": _zone_as_fact(table.calendar.zone)},
         "labels": {name: list(map(of.get, table.frames)) for name, of in table.labels.items()},
     }
@@ -34,7 +35,8 @@ def load(facts: dict[str, Any], folder: Path) -> Table:
     frames = {file.stem: _frames(file, keys, layout) for file in folder.glob("*.parquet")}
     calendar = Calendar(**facts["calendar"] | {"zone": _zone_from(facts["calendar"]["zone"])})
     labels = {name: dict(zip(keys, of, strict=True)) for name, of in facts["labels"].items()}
-    return Table(frames["frames"], layout, facts["notes"], calendar, frames.get("held"), labels)
+    table = Table(frames["frames"], layout, facts["notes"], calendar, frames.get("held"), labels)
+    return replace(table, is_sample=facts["is_sample"])
 
 
 def layout_from(fields: dict[str, Any]) -> Layout:

@@ -148,6 +148,8 @@ class Table:
         For each other column that has one value in each series, such as a region: those values.
     source
         The DataFrame that it was made from, if that is still at hand.
+    is_sample
+        Whether these are only some of the user's series.
     """
 
     frames: dict[tuple[str, ...], pd.DataFrame]
@@ -157,6 +159,7 @@ class Table:
     held: dict[tuple[str, ...], pd.DataFrame] | None = None
     labels: dict[str, dict[tuple[str, ...], Any]] = field(default_factory=dict)
     source: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    is_sample: bool = False
 
     def without_look_ahead(self) -> "Table":
         """For a backtest, since an interpolated value tells of the one after it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from business import stores
 from click.testing import CliRunner
 from support import recording_fits, stacked
 
@@ -220,3 +221,36 @@ def test_a_repeated_model_is_compared_and_refused_for_a_forecast():
         (model, augment) for model in ("linear", "dlinear") for augment in ("none", "cz")
     ]
     assert "compare takes several" in run("forecast", "in.csv", *flags, status=2).stderr
+
+
+def test_a_nightly_run_from_a_saved_model():
+    table = stores(2, days=120, ahead=7).drop(columns="mean")
+    today = table.date.max() - pd.Timedelta(days=8)
+    earlier = table.assign(sales=table.sales.where(table.date <= today))
+    earlier.to_csv("in.csv", index=False, date_format="%d/%m/%Y")
+    table[table.date > today].to_csv("new.csv", index=False, date_format="%d/%m/%Y")
+    flags = ["--horizon", 7, "--id", "store", "--future-covariate", "promo", "--bounds", "0,150"]
+    forecast(*flags, "--exclude", "s1=2024-07-01..2024-07-20", "--save", "model.zip")
+    expected = Forecaster.load("model.zip")
+    assert expected.exclude == [("s1", "2024-07-01", "2024-07-20")]
+
+    def printed(*more):
+        return pd.read_csv(
+            io.StringIO(run("forecast", "new.csv", "--load", "model.zip", *more).stdout)
+        )
+
+    np.testing.assert_allclose(printed(*flags).sales, expected.predict(table).sales)
+    assert printed().sales.max() == 150 and list(printed("--explain"))[2:] == ["baseline", "promo"]
+    totals = printed("--totals-by", "region", "--quantiles", "0.95")
+    expected_totals = expected.totals("region", quantiles=[0.95], data=table)
+    pd.testing.assert_frame_equal(totals, expected_totals, check_dtype=False)
+    refusal = run("forecast", "new.csv", "--load", "model.zip", "--horizon", 9, status=2)
+    assert "--horizon differs" in refusal.stderr
+
+
+def test_compare_scores_a_column_of_the_users_forecasts():
+    sales().assign(mine=lambda table: table.sales + 7).to_csv("in.csv", index=False)
+    flags = ["--horizon", 3, "--model", "analog", "--seeds", 1, "--jobs", 1, "--json"]
+    result = run("compare", "in.csv", *flags, "--against", "mine", "--forecasts", "out.csv")
+    rows = {row["candidate"]: row["error"] for row in json.loads(result.stdout)["table"]}
+    assert rows["mine"] == pytest.approx(7) and "analog with auto" in pd.read_csv("out.csv")

@@ -41,6 +41,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "chronos2": ("Chronos2Model", {}),
 }
 REGRESSIONS = ("linear", "lightgbm")
+LONGEST_DIRECT, RECURSIVE_CHUNK = 12, 7
 # The kinds of covariates that a model cannot read.
 UNREAD: dict[str, tuple[str, ...]] = {"rnn": ("past", "static"), "chronos2": ("static",)}
 UNREAD |= dict.fromkeys(("nbeats", "nhits", "tcn", "transformer"), ("future", "static"))
@@ -164,10 +165,11 @@ class Plan:
         """An untrained model for one input length, and so many training windows."""
         settings = self.settings | {"output_chunk_length": self.horizon}
         if self.model in REGRESSIONS:
+            ahead = settings["output_chunk_length"] = self._steps_at_once(data)
             settings["lags_past_covariates"] = data.past_covariates and length
             # A linear model must see the past promotions, to take them out of its input.
             earlier = length if self.model == "linear" else 1
-            settings["lags_future_covariates"] = data.future_covariates and (earlier, self.horizon)
+            settings["lags_future_covariates"] = data.future_covariates and (earlier, ahead)
             return self.model_class(length, **settings)
         if not self.trains:
             return self.model_class(
@@ -185,6 +187,12 @@ class Plan:
             pl_trainer_kwargs={} if self.epochs else {"max_steps": steps},
             **settings,
         )
+
+    def _steps_at_once(self, data: Data) -> int:
+        """LightGBM fits one model for each step, so beyond a few it feeds on its own forecasts."""
+        if self.model == "lightgbm" and not data.past_covariates and self.horizon > LONGEST_DIRECT:
+            return RECURSIVE_CHUNK
+        return self.horizon
 
     def __str__(self) -> str:
         lengths = " and ".join(", ".join(map(str, self.lengths)).rsplit(", ", 1))
