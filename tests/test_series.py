@@ -53,3 +53,23 @@ def test_what_needs_a_batch_says_so(text):
 def test_a_series_with_no_model_is_refused():
     with pytest.raises(ValueError, match="too short, or constant"):
         augment_series(seasonal(6))
+
+
+@pytest.mark.parametrize("text", ["simulate", "bootstrap"])
+def test_copies_of_counts_are_whole_numbers_and_other_components_are_not(text):
+    rng = np.random.default_rng(0)
+    series = as_series(np.column_stack([rng.poisson(40, 80), rng.normal(9, 1, 80)]))
+    for copy in augment_series(series, text, 2, random_state=0):
+        counts, prices = copy.values().T
+        assert (counts == counts.round()).all() and (counts != series.values()[:, 0]).any()
+        assert (prices != prices.round()).mean() > 0.9
+
+
+@pytest.mark.parametrize("text", ["simulate", "bootstrap"])
+def test_a_product_that_launches_at_100_has_copies_that_do(text):
+    sales = np.r_[np.zeros(60), np.random.default_rng(0).normal(100, 5, 40)]
+    copies = augment_series(as_series(sales), text, 8, random_state=0)
+    values = np.array([copy.values()[:, 0] for copy in copies])
+    assert not values[:, :60].any()
+    assert values[:, 60:].mean() == pytest.approx(100, rel=0.05)
+    assert values[:, 60:].min() > 60 and values[:, 60:].std(axis=0).mean() > 1

@@ -1,4 +1,6 @@
 import re
+import sys
+import tempfile
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -384,3 +386,35 @@ def test_a_subclass_that_sets_its_own_augmenter():
     model = Preset(12, 4, n_epochs=1)
     assert compare(model, augment=None).table().ratio["noise(scale=9.0)"] != 1
     assert "mine" not in model.to_darts().untrained_model().model_params
+
+
+@pytest.mark.parametrize(
+    "model",
+    [plain("DLinearModel"), darts_cz.LinearRegressionModel(4, 4, output_chunk_length=4)],
+    ids=["network", "regression"],
+)
+def test_a_lone_model_may_not_read_past_covariates_from_the_test_period(model):
+    options = {"past_covariates": seasonal(100, seed=1), "seeds": 1}
+    with pytest.raises(ValueError, match="would read past_covariates from the test period"):
+        compare(model, horizon=5, **options)
+    assert compare(model, horizon=4, **options).table().error.notna().all()
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_progress_bar_is_drawn_only_on_a_terminal(is_terminal, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    darts_cz.compare(darts_cz.LinearRegressionModel(4), SERIES, "cz", 1, n_jobs=1)
+    printed = capsys.readouterr()
+    assert not printed.out and bool(printed.err) == is_terminal
+
+
+def test_no_folder_is_left_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    model = drop_in("DLinearModel", save_checkpoints=True, log_tensorboard=True)
+    compare(model, seeds=1)
+    fitted = drop_in("DLinearModel", augment="cz").fit(seasonal())
+    fitted.save("model.pt")
+    type(fitted).load("model.pt").to_darts().predict(4)
+    left = {path.name for path in tmp_path.iterdir()}
+    # Torch keeps one cache folder there for each user.
+    assert {name for name in left if "torchinductor" not in name} == {"model.pt", "model.pt.ckpt"}

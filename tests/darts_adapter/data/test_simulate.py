@@ -136,3 +136,10 @@ def test_a_subclass_with_a_loss_of_its_own_gets_drawn_labels():
     series = as_series(np.random.default_rng(0).normal(size=400))
     model = Upper(lags=2, augment="simulate(p=1)").fit(series)
     assert model.historical_forecasts(series, retrain=False).values().mean() > 1
+
+
+@pytest.mark.parametrize("augmenter", ALWAYS, ids=str)
+def test_windows_start_where_the_users_stride_puts_them(augmenter):
+    values = 5 * (np.arange(160) % 8 == 3) + 0.1 * np.random.default_rng(0).normal(size=160)
+    batches = trained_on(drop_in("DLinearModel", augment=augmenter), as_series(values), stride=8)
+    assert (windows(batches)[:, :8, 0].argmax(dim=1) == 3).all()

@@ -1,7 +1,7 @@
 import pytest
 import torch
 from pytorch_lightning import Callback
-from pytorch_lightning.callbacks import EarlyStopping
+from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from support import drop_in, seasonal, weights
 
 
@@ -59,3 +59,12 @@ def test_a_checkpoint_holds_the_average_and_resumes_exactly(validated):
     loaded = type(half).load_from_checkpoint("half", ".", best=False)
     assert torch.equal(weights(loaded), weights(half))
     torch.testing.assert_close(weights(fit(loaded, epochs=4)), weights(whole))
+
+
+def test_a_weights_only_checkpoint_holds_the_average():
+    trace, saving = Trace(), ModelCheckpoint(".", "weights", save_weights_only=True)
+    trainer = {"callbacks": [trace, saving], "enable_checkpointing": True}
+    drop_in("DLinearModel", augment="average", n_epochs=3, trainer=trainer).fit(seasonal())
+    saved = torch.load("weights.ckpt", weights_only=False)["state_dict"].values()
+    found = torch.cat([value.flatten().double() for value in saved])
+    torch.testing.assert_close(found, by_hand(trace.steps), atol=1e-6, rtol=0)

@@ -175,3 +175,19 @@ def test_an_objective_for_non_negative_labels_gets_those():
     counts = as_series(np.random.default_rng(0).poisson(1, 80))
     model = built("LightGBMModel", objective="tweedie", augment="auto").fit(counts)
     assert "simulate" in model.chosen_augment and model.predict(2).values().min() > 0
+
+
+def test_a_numpy_integer_is_the_seed_that_it_equals():
+    def forecast(seed):
+        return LinearRegressionModel(4, augment="cz", random_state=seed).fit(seasonal()).predict(4)
+
+    assert forecast(np.int64(7)) == forecast(7) != forecast(0)
+
+
+@pytest.mark.parametrize("augment", ["auto", "simulate(p=1)"])
+def test_cross_entropy_gets_labels_from_0_to_1(augment):
+    shares = as_series(np.random.default_rng(0).beta(0.5, 0.5, 80))
+    model = built("LightGBMModel", objective="cross_entropy", augment=augment)
+    # LightGBM refuses any label outside that range.
+    forecast = model.fit(shares).predict(2).values()
+    assert "simulate" in model.chosen_augment and ((forecast > 0) & (forecast < 1)).all()

@@ -175,3 +175,37 @@ def test_a_member_is_a_whole_model():
     fit.model.save("member.pt")
     loaded = darts_cz.NBEATSModel.load("member.pt")
     assert loaded.predict(4) == fit.model.predict(4) and loaded.chosen_augment == "cz"
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"max_epochs": None, "max_steps": 5},
+        {"max_epochs": -1, "max_steps": 5},
+        {"limit_train_batches": 0.5},
+    ],
+    ids=str,
+)
+def test_a_limit_on_steps_is_followed(limits):
+    model = drop_in("DLinearModel", n_epochs=2, batch_size=8, trainer=limits)
+    assert_matches_ordinary_fits(model, "cz", series=seasonal(70))
+
+
+def test_a_share_of_the_batches_that_leaves_none_fails_as_a_lone_fit_does():
+    model = drop_in("DLinearModel", trainer={"limit_train_batches": 0.1})
+    results = Backtest.of(model, seasonal()).run("cz", 2, n_jobs=1, verbose=False)
+    first, second = (getattr(fit, "reason", "") for fit in results["cz"].values())
+    assert "limit_train_batches" in first and first == second
+
+
+@pytest.mark.parametrize("blocks", [1, 2], ids=["frozen", "shared"])
+def test_frozen_and_shared_weights_decay_as_in_a_lone_fit(blocks):
+    """The interpretable N-BEATS has frozen bases, and the blocks of a stack share their weights."""
+    model = drop_in(
+        n_epochs=2,
+        generic_architecture=False,
+        num_blocks=blocks,
+        optimizer_cls=torch.optim.AdamW,
+        optimizer_kwargs={"lr": 0.01, "weight_decay": 0.5},
+    )
+    assert_matches_ordinary_fits(model, "cz", series=seasonal(70))
