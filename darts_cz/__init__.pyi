@@ -68,14 +68,11 @@ from .models import PatchTSTFMModel as PatchTSTFMModel
 from .models import RandomForestModel as RandomForestModel
 from .models import RNNModel as RNNModel
 from .models import SKLearnModel as SKLearnModel
-from .models import T0Model as T0Model
 from .models import TCNModel as TCNModel
 from .models import TFTModel as TFTModel
 from .models import TiDEModel as TiDEModel
 from .models import TimesFM2p5Model as TimesFM2p5Model
 from .models import TimesFM3Model as TimesFM3Model
-from .models import TiRex2Model as TiRex2Model
-from .models import TiRexModel as TiRexModel
 from .models import TransformerModel as TransformerModel
 from .models import TSMixerModel as TSMixerModel
 from .models import XGBModel as XGBModel

@@ -65,11 +65,8 @@ WRAPPED_NETWORKS = (
     "Chronos2Model",
     "NeuralForecastModel",
     "PatchTSTFMModel",
-    "T0Model",
     "TimesFM2p5Model",
     "TimesFM3Model",
-    "TiRex2Model",
-    "TiRexModel",
 )
 
 
