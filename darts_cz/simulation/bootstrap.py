@@ -25,14 +25,21 @@ from darts_cz.simulation.structure import Structure
 
 # Scaling has hidden the true zero, so Box-Cox takes it to lie this many ranges below the values.
 OFFSET = 0.5
+# Residuals are drawn in blocks of two seasons, or of this many steps, as in the paper.
 UNSEASONAL_BLOCK = 8
+TREND_NEIGHBOURS = 6  # The paper's span for the trend of a series with no season.
+# STL's seasonal smoother spans this many times the series, which holds the season fixed.
+FIXED_SEASON_SPAN = 10
+POWERS = np.linspace(0, 1, 21)  # Box-Cox is tried from the logarithm to no change.
 
 
 def bootstrapped_pool(series: Sequence[History], shape: Shape) -> Pool:
     histories, rng = sampled(series, shape), np.random.default_rng(shape.seed)
     count = windows_each(histories, shape)
     with quietly():
-        return joined({index: _windows(own, shape, count, rng) for index, own in histories.items()})
+        return joined(
+            {index: _windows(history, shape, count, rng) for index, history in histories.items()}
+        )
 
 
 def _windows(history: History, shape: Shape, count: int, rng: Generator) -> tuple[NDArray, NDArray]:
@@ -47,35 +54,38 @@ def _windows(history: History, shape: Shape, count: int, rng: Generator) -> tupl
     target, seed = history.target[times], rng.integers(2**32)
     for channel, values in enumerate(history.target.T):
         with suppress(ValueError):  # A channel that is too short or constant stays real.
-            found = Structure.of(values, history.covariates, history.periods, shape.inputs, 0)
+            structure = Structure.of(values, history.covariates, history.periods, shape.inputs, 0)
             # With one seed, channels of one season take the same blocks, and stay correlated.
-            made = _resampled(found, times, np.random.default_rng(seed))
-            made = found.low + found.span * made
-            target[..., channel] = np.where(dormant(values)[times], values[times], made)
+            resampled = _resampled(structure, times, np.random.default_rng(seed))
+            resampled = structure.low + structure.span * resampled
+            target[..., channel] = np.where(dormant(values)[times], values[times], resampled)
     return target, history.covariates[times]
 
 
-def _resampled(found: Structure, times: NDArray, rng: Generator) -> NDArray:
+def _resampled(structure: Structure, times: NDArray, rng: Generator) -> NDArray:
     """Keep the trend, the season and the covariates' effects, and draw the rest in blocks."""
-    steps, season, effects = len(found.values), found.season, found.effects
-    own = found.values - effects
-    power = _guerrero(positive := own - own.min() + OFFSET, max(2, season))
+    steps, season, effects = len(structure.values), structure.season, structure.effects
+    unexplained = structure.values - effects
+    positive = unexplained - unexplained.min() + OFFSET
+    power = _guerrero(positive, max(2, season))
     values = boxcox(positive, power)
     if season > 1:
-        remainder = STL(values, season, seasonal=10 * steps + 1, seasonal_deg=0).fit().resid
+        span = FIXED_SEASON_SPAN * steps + 1
+        remainder = STL(values, season, seasonal=span, seasonal_deg=0).fit().resid
     else:
-        remainder = values - lowess(values, np.arange(steps), 6 / steps, 0, return_sorted=False)
+        trend = lowess(values, np.arange(steps), TREND_NEIGHBOURS / steps, 0, return_sorted=False)
+        remainder = values - trend
     block = min(2 * season if season > 1 else UNSEASONAL_BLOCK, steps // 2)
     count, length = times.shape
     which, within = np.divmod(rng.integers(block, size=(count, 1)) + np.arange(length), block)
     firsts = rng.integers(steps - block + 1, size=(count, length // block + 2))
     drawn = remainder[np.take_along_axis(firsts, which, axis=1) + within]
-    made = inv_boxcox((values - remainder)[times] + drawn, power)
-    return made + own.min() - OFFSET + effects[times]
+    resampled = inv_boxcox((values - remainder)[times] + drawn, power)
+    return resampled + unexplained.min() - OFFSET + effects[times]
 
 
 def _guerrero(values: NDArray, season: int) -> float:
     """The power from 0 to 1 under which each season's spread varies least (Guerrero 1993)."""
-    seasons, powers = values[len(values) % season :].reshape(-1, season), np.linspace(0, 1, 21)
-    spreads = seasons.std(axis=1) / seasons.mean(axis=1) ** (1 - powers[:, None])
-    return float(powers[np.nan_to_num(spreads.std(axis=1) / spreads.mean(axis=1)).argmin()])
+    seasons = values[len(values) % season :].reshape(-1, season)
+    spreads = seasons.std(axis=1) / seasons.mean(axis=1) ** (1 - POWERS[:, None])
+    return float(POWERS[np.nan_to_num(spreads.std(axis=1) / spreads.mean(axis=1)).argmin()])

@@ -12,7 +12,9 @@ from scipy.special import expit
 
 Polynomials = tuple[NDArray, NDArray]
 DIFFERENCE = np.array([1.0, -1.0])
-SEASON_PRIOR = 1.0
+SEASON_PRIOR = 1.0  # A season starts out keeping about three quarters of its last pattern.
+# A trend's damping lies from 0.8 to 0.98, the usual bounds in exponential smoothing.
+LOWEST_DAMPING, DAMPING_RANGE = 0.8, 0.18
 
 
 class Form(NamedTuple):
@@ -29,18 +31,20 @@ class Form(NamedTuple):
     """
 
     name: str
-    own_polynomials: Callable[..., Polynomials]
-    own_start: tuple[float, ...]
+    unseasonal_polynomials: Callable[..., Polynomials]
+    unseasonal_start: tuple[float, ...]
     powers: tuple[int, ...] = ()
     season: int = 1
     given: int = 0
 
     @property
     def start(self) -> NDArray:
-        return np.array([*self.own_start, *[SEASON_PRIOR] * (self.season > 1)])
+        if self.season > 1:
+            return np.array([*self.unseasonal_start, SEASON_PRIOR])
+        return np.array(self.unseasonal_start)
 
     def polynomials(self, parameters: NDArray) -> Polynomials:
-        ar, ma = self.own_polynomials(*parameters[: len(self.own_start)])
+        ar, ma = self.unseasonal_polynomials(*parameters[: len(self.unseasonal_start)])
         if self.season == 1:
             return ar, ma
         # Both factors sum over one season. The nearer the memory is to 1, the more they cancel.
@@ -53,7 +57,7 @@ def _level(memory: float) -> Polynomials:
 
 
 def _damped_trend(level: float, slope: float, damping: float) -> Polynomials:
-    alpha, phi = expit(level), 0.8 + 0.18 * expit(damping)
+    alpha, phi = expit(level), LOWEST_DAMPING + DAMPING_RANGE * expit(damping)
     beta = alpha * expit(slope)
     ma = np.array([1.0, alpha + phi * beta - 1 - phi, (1 - alpha) * phi])
     return np.convolve(DIFFERENCE, [1.0, -phi]), ma
@@ -70,8 +74,9 @@ def _integrated(persistence: float, memory: float) -> Polynomials:
 
 
 def _stationary(first: float, second: float, memory: float) -> Polynomials:
-    one, two = np.tanh(first), np.tanh(second)  # Partial autocorrelations keep it stable.
-    return np.array([1.0, -one * (1 - two), -two]), _level(memory)[1]
+    # Partial autocorrelations keep it stable.
+    at_lag_1, at_lag_2 = np.tanh(first), np.tanh(second)
+    return np.array([1.0, -at_lag_1 * (1 - at_lag_2), -at_lag_2]), _level(memory)[1]
 
 
 def _cycling(first: float, second: float, memory: float) -> Polynomials:
@@ -83,6 +88,7 @@ def fixed_autoregression(ar: NDArray, season: int) -> Form:
     return Form("autoregression", lambda: (ar, np.ones(1)), (), (0,), season, len(ar) - 1)
 
 
+# Each start is a mild setting of its form, such as a slope that changes slowly.
 DRIFT = Form("drift", _level, (0.5,), powers=(1,))
 DAMPED = Form("damped trend", _damped_trend, (0.0, -2.0, 0.5))
 TREND = Form("linear trend", _linear_trend, (0.0, -3.0))

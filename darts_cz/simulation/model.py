@@ -11,9 +11,16 @@ from scipy import linalg, optimize, signal
 
 from darts_cz.simulation.forms import Form
 
+# Wide enough to yield to the data, and yet keep a short series' fit off its bounds.
 PRIOR_SPREAD = 1.5
 # An exact line or wave has no residuals, and its likelihood no maximum.
 SMALLEST_SHOCK = 1e-9
+RIDGE = 1e-10  # Lets the equations be solved where one regressor repeats others.
+SPARE_VALUES = 3  # Beyond one for each parameter: the shocks' size is estimated from them.
+# A rough optimum will do, since the parameters are then drawn at random about it.
+ROUGH_SEARCH = {"ftol": 1e-4, "xtol": 1e-3, "maxfev": 80, "epsfcn": 1e-8, "factor": 1}
+# Residuals are enlarged for what the fit has used up. These bounds keep that from blowing them up.
+MOST_LEVERAGE, LEAST_UNSPENT = 0.9, 0.2
 
 
 class Filtered(NamedTuple):
@@ -37,7 +44,7 @@ class Filtered(NamedTuple):
         echoes = np.lib.stride_tricks.sliding_window_view(echo, steps)[1:]
         design = np.concatenate([whitened[1:], echoes])
         gram = design @ design.T
-        gram.flat[:: len(gram) + 1] *= 1 + 1e-10
+        gram.flat[:: len(gram) + 1] *= 1 + RIDGE
         root = linalg.cholesky(gram, lower=True, check_finite=False)
         solved = linalg.cho_solve((root, True), design @ whitened[0], check_finite=False)
         return cls(ar, ma, whitened[0], design, root, solved)
@@ -81,7 +88,7 @@ class Model:
         regressors = np.vstack([*(time**power for power in form.powers), regressors])
         table, start = np.vstack([values, regressors[:, : len(values)]]), form.start
         first = Filtered.of(form, start, table)
-        if first.freedom < len(start) + 3:
+        if first.freedom < len(start) + SPARE_VALUES:
             raise ValueError(f"{len(values)} values are too few for {form.name}.")
         if not len(start):
             return cls(form, values, regressors, start, np.empty((0, 0)), first)
@@ -94,14 +101,7 @@ class Model:
             return np.concatenate([residuals, size * prior])
 
         parameters, inverse, *_ = optimize.leastsq(
-            weighted,
-            start,
-            full_output=True,
-            ftol=1e-4,
-            xtol=1e-3,
-            maxfev=80,
-            epsfcn=1e-8,
-            factor=1,
+            weighted, start, full_output=True, **ROUGH_SEARCH
         )
         variance = np.square(weighted(parameters)).sum() / first.freedom
         spread = np.zeros((len(start),) * 2) if inverse is None else linalg.cholesky(inverse)
@@ -110,13 +110,13 @@ class Model:
 
     @cached_property
     def leverage(self) -> NDArray:
-        """How much each residual was drawn to zero by the coefficients, at most 0.9."""
+        """How much each residual was drawn to zero by the coefficients."""
         solved = linalg.solve_triangular(self.best.root, self.best.design, lower=True)
-        return np.square(solved).sum(axis=0).clip(max=0.9)
+        return np.square(solved).sum(axis=0).clip(max=MOST_LEVERAGE)
 
     @property
     def _unspent(self) -> float:
-        return max(0.2, 1 - (len(self.parameters) + self.form.given) / self.best.freedom)
+        return max(LEAST_UNSPENT, 1 - (len(self.parameters) + self.form.given) / self.best.freedom)
 
     @cached_property
     def shocks(self) -> NDArray:
@@ -140,19 +140,19 @@ class Model:
         """A path whose parameters are drawn at `doubt` times the spread of their posterior."""
         steps = len(self.values)
         parameters = self.parameters + doubt * rng.normal(size=len(self.parameters)) @ self.spread
-        own = Filtered.of(
+        drawn = Filtered.of(
             self.form, parameters, np.vstack([self.values, self.regressors[:, :steps]])
         )
-        size = doubt * np.sqrt(np.square(own.residuals).sum() / own.freedom)
-        noise = linalg.solve_triangular(own.root.T, rng.normal(size=len(own.root)))
-        coefficients = own.coefficients + size * noise
-        shocks = own.values - coefficients @ own.design
+        size = doubt * np.sqrt(np.square(drawn.residuals).sum() / drawn.freedom)
+        noise = linalg.solve_triangular(drawn.root.T, rng.normal(size=len(drawn.root)))
+        coefficients = drawn.coefficients + size * noise
+        shocks = drawn.values - coefficients @ drawn.design
         explained = coefficients[: len(self.regressors)] @ self.regressors
         rest, ahead = self.values - explained[:steps], np.zeros(len(explained) - steps)
-        state = signal.lfiltic(own.ma, own.ar, rest[::-1], shocks[::-1])
-        forecast, _ = signal.lfilter(own.ma, own.ar, ahead, zi=state)
+        state = signal.lfiltic(drawn.ma, drawn.ar, rest[::-1], shocks[::-1])
+        forecast, _ = signal.lfilter(drawn.ma, drawn.ar, ahead, zi=state)
         values = np.concatenate([self.values, forecast + explained[steps:]])
-        return Path(values, np.concatenate([shocks, ahead]), _response(own, length))
+        return Path(values, np.concatenate([shocks, ahead]), _response(drawn, length))
 
 
 def _response(filtered: Filtered, length: int) -> NDArray:

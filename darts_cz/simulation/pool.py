@@ -21,12 +21,19 @@ from darts_cz.simulation.scales import dormant
 from darts_cz.simulation.structure import Structure
 from darts_cz.simulation.windows import Placement, run_up_for, simulate
 
-# Bounds on the channels that are fitted, those that get every model, and the steps read of each.
-MOST_FITS, MOST_THOROUGH, MOST_STEPS = 64, 16, 2000
-MOST_WINDOWS, FEWEST_WINDOWS, MOST_CELLS = 2**14, 64, 2**21
+# So that a pool takes a few seconds: bounds on the channels that are fitted, on those that get
+# every model, on those whose misfit is measured, and on the steps that are read of each.
+MOST_FITS, MOST_THOROUGH, MOST_CHECKED, MOST_STEPS = 64, 16, 8, 2000
+FEWEST_LENGTHS_READ = 3  # However long a window is, so many of its lengths are read.
+# Bounds on a pool's memory, and the fewest windows that give one series some variety.
+MOST_WINDOWS, MOST_CELLS, FEWEST_WINDOWS = 2**14, 2**21, 64
+# Some windows explode and are dropped, so more are drawn than the copies that are wanted.
+DRAWS_PER_COPY, SPARE_DRAWS = 2, 8
 # The models were fitted on the real windows that their simulated ones are then tested on.
 HEAD_START = 0.1
-MOST_CHECKED, POOLS_KEPT = 8, 4
+# Misfits are averaged within these bounds, so that no one channel decides.
+LOWEST_MISFIT, HIGHEST_MISFIT = 1e-3, 2
+POOLS_KEPT = 4  # A comparison asks for the same few pools again for each seed.
 _RECENT: OrderedDict[str, "Pool"] = OrderedDict()
 _ONE_AT_A_TIME = threading.Lock()
 _THREAD_POOLS = ThreadpoolController()
@@ -35,13 +42,21 @@ _THREAD_POOLS = ThreadpoolController()
 class Shape(NamedTuple):
     """A window's steps: all of them with the gap, the input's, and those to be forecast.
 
-    With `copies`, that many windows are wanted, and each is a whole series. The last `expected`
-    steps hold expected values, which teach a squared error what draws do, with less noise.
+    Attributes
+    ----------
+    is_whole_series
+        Whether each window is a copy of its whole series, and not a model's training window.
+    copies
+        How many such copies are wanted.
+    expected
+        So many of the last steps hold expected values, which teach a squared error what draws do,
+        with less noise.
     """
 
     length: int
     inputs: int
     horizon: int
+    is_whole_series: bool = False
     copies: int = 0
     seed: int = 0
     expected: int = 0
@@ -91,18 +106,20 @@ def sampled(series: Sequence[History], shape: Shape) -> dict[int, History]:
         first, end = (weighted[0], weighted[-1] + 1) if len(weighted) else (0, 1)
         if starts is not None and starts.any():
             first = max(first, np.flatnonzero(starts)[0])
-        rows = slice(max(first, end - max(MOST_STEPS, 3 * shape.length)), end)
+        rows = slice(max(first, end - max(MOST_STEPS, FEWEST_LENGTHS_READ * shape.length)), end)
         # Rounded, so that the data's unit does not reach the optimiser through its last bits.
-        own = (part[rows].astype(np.float32).astype(float, "C") for part in (target, covariates))
+        target, covariates = (
+            part[rows].astype(np.float32).astype(float, "C") for part in (target, covariates)
+        )
         histories[index] = History(
-            next(own), next(own), periods, None if starts is None else starts[rows]
+            target, covariates, periods, None if starts is None else starts[rows]
         )
     return histories
 
 
 def windows_each(histories: dict[int, History], shape: Shape) -> int:
-    if shape.copies:
-        return 2 * shape.copies + 8  # Some may be dropped.
+    if shape.is_whole_series:
+        return DRAWS_PER_COPY * shape.copies + SPARE_DRAWS
     first = next(iter(histories.values()))
     cells = shape.length * (first.target.shape[1] + first.covariates.shape[1])
     return max(FEWEST_WINDOWS, min(MOST_WINDOWS, MOST_CELLS // cells) // len(histories))
@@ -114,12 +131,12 @@ def start_chances(history: History, shape: Shape) -> NDArray:
     return np.ones(count) if history.starts is None else history.starts[:count]
 
 
-def joined(made: dict[int, tuple[NDArray, NDArray]], misfit: float = np.inf) -> Pool:
+def joined(drawn: dict[int, tuple[NDArray, NDArray]], misfit: float = np.inf) -> Pool:
     """Join each series' targets and covariates, without the windows that hold NaN."""
-    usable = {index: np.isfinite(target).all(axis=(1, 2)) for index, (target, _) in made.items()}
+    usable = {index: np.isfinite(target).all(axis=(1, 2)) for index, (target, _) in drawn.items()}
     kept = [index for index, rows in usable.items() if rows.any()]
     target, covariates = (
-        np.concatenate([made[index][part][usable[index]] for index in made]) for part in (0, 1)
+        np.concatenate([drawn[index][part][usable[index]] for index in drawn]) for part in (0, 1)
     )
     counts = [usable[index].sum() for index in kept]
     return Pool(target, covariates, np.array(kept, dtype=int), np.array(counts, dtype=int), misfit)
@@ -136,23 +153,24 @@ def quietly() -> Iterator[None]:
 def _make(histories: dict[int, History], shape: Shape, bounded: bool) -> Pool:
     rng, count = np.random.default_rng(shape.seed), windows_each(histories, shape)
     channels = next(iter(histories.values())).target.shape[1]
-    thorough, made, misfits = channels * len(histories) <= MOST_THOROUGH, {}, list[float]()
+    thorough = channels * len(histories) <= MOST_THOROUGH
+    drawn = {}
+    misfits: list[float] = []
     for index, history in histories.items():
         mixtures = [_fit(history, target, shape, bounded, thorough) for target in history.target.T]
-        made[index] = _windows(history, mixtures, shape, count, rng)
+        windows, covariates = _windows(history, mixtures, shape, count, rng)
+        drawn[index] = windows, covariates
         for channel, mixture in enumerate(mixtures):
-            if mixture and len(misfits) < MOST_CHECKED and not shape.copies:
-                misfits.append(
-                    _misfit(history, channel, mixture, made[index][0][..., channel], shape)
-                )
-    logs = np.log(np.clip(misfits or [np.inf], 1e-3, 2))
-    return joined(made, float(np.exp(logs.mean())))
+            if mixture and len(misfits) < MOST_CHECKED and not shape.is_whole_series:
+                misfits.append(_misfit(history, channel, mixture, windows[..., channel], shape))
+    logs = np.log(np.clip(misfits or [np.inf], LOWEST_MISFIT, HIGHEST_MISFIT))
+    return joined(drawn, float(np.exp(logs.mean())))
 
 
 def _fit(
     history: History, target: NDArray, shape: Shape, bounded: bool, thorough: bool
 ) -> Mixture | None:
-    ahead = 1 + (0 if shape.copies else run_up_for(shape.length) + shape.length)
+    ahead = 1 + (0 if shape.is_whole_series else run_up_for(shape.length) + shape.length)
     with suppress(ValueError):
         structure = Structure.of(target, history.covariates, history.periods, shape.inputs, ahead)
         return Mixture.fit(structure, shape.inputs, shape.horizon, bounded, thorough)
@@ -162,13 +180,14 @@ def _fit(
 def _windows(
     history: History, mixtures: list[Mixture | None], shape: Shape, count: int, rng: Generator
 ) -> tuple[NDArray, NDArray]:
-    fitted, (steps, channels) = [one.structure for one in mixtures if one], history.target.shape
-    # A channel with no model stays real, as covariates do, so its windows stay on the series.
+    fitted = [mixture.structure for mixture in mixtures if mixture]
+    steps, channels = history.target.shape
     asleep = np.column_stack([dormant(channel) for channel in history.target.T])
-    within = bool(history.covariates.shape[1] or len(fitted) < channels or shape.copies)
-    within = within or bool(asleep.any()) or history.starts is not None
-    chances = start_chances(history, shape) if within else None
-    known = np.all([one.known for one in fitted], axis=0)
+    # Covariates, channels with no model and dormant steps stay real, and end with the series.
+    has_real_parts = history.covariates.shape[1] > 0 or len(fitted) < channels or asleep.any()
+    stays_on_series = has_real_parts or shape.is_whole_series or history.starts is not None
+    chances = start_chances(history, shape) if stays_on_series else None
+    known = np.all([structure.known for structure in fitted], axis=0)
     if not fitted or not known.any() or (chances is not None and not chances.any()):
         nowhere = np.empty((0, shape.length), dtype=int)
         return history.target[nowhere], history.covariates[nowhere]
@@ -185,13 +204,13 @@ def _windows(
 def _misfit(
     history: History, channel: int, mixture: Mixture, windows: NDArray, shape: Shape
 ) -> float:
-    found, covariates = mixture.structure, history.covariates
+    structure, covariates = mixture.structure, history.covariates
     others = np.hstack([np.nan_to_num(np.delete(history.target, channel, axis=1)), covariates])
     misfit = flexible_over_statistical(
-        found.values, mixture.errors, found.known, others, covariates, shape.inputs
+        structure.values, mixture.errors, structure.known, others, covariates, shape.inputs
     )
     if covariates.shape[1] or shape.length <= shape.inputs:
         return misfit
-    simulated = (windows[np.isfinite(windows).all(axis=1)] - found.low) / found.span
-    taught = real_over_simulated(found.values, found.known, simulated, shape.inputs)
+    simulated = (windows[np.isfinite(windows).all(axis=1)] - structure.low) / structure.span
+    taught = real_over_simulated(structure.values, structure.known, simulated, shape.inputs)
     return min(misfit, taught - HEAD_START)

@@ -10,14 +10,21 @@ from scipy.special import ndtr, ndtri
 
 # A value this many times the bulk's spread beyond the bulk is a mistake, or a one-off.
 OUTLYING = 2.0
-MOST_OUTLIERS, FEWEST_TO_JUDGE = 0.02, 12
+MOST_OUTLIERS = 0.02  # The bulk leaves out this share at each end. More would be a pattern.
+FEWEST_TO_JUDGE = 12  # Fewer values show no bulk.
 # A series that is at its lowest value this often is a slow mover. Its orders differ by multiples.
 SLOW_MOVER_SHARE, OUTLYING_ORDER = 0.3, 50.0
 # A covariate is unusual in this share of the steps at each end. It accounts for a far value if it
 # has had at least this share of that effect elsewhere.
 RARE, SHARE_BORNE_OUT = 0.05, 0.2
-SHORTEST_DORMANCY = 4
-LOOSE_PERIOD = 30  # A peak of a longer period, such as Christmas week, may be a step off.
+# Other steps are alike if their covariate is this share as unusual. A median needs a few of them.
+NEARLY_AS_UNUSUAL, FEWEST_ALIKE = 0.5, 3
+# A flat run at either end may be chance, unless it has so many steps, and is so many times as long
+# as any other.
+SHORTEST_DORMANCY, DORMANCY_FACTOR = 4, 3
+# A peak of a longer period than this, such as Christmas week, may be so many steps off.
+LOOSE_PERIOD, LOOSE_STEPS = 30, 1.5
+LARGEST_EXPONENT = 20  # Keeps a draw that has exploded from overflowing.
 
 
 class Scale(NamedTuple):
@@ -48,7 +55,8 @@ def outliers(values: NDArray, periods: Sequence[float], covariates: NDArray) -> 
     apart = np.abs(steps[:, None] - steps)
     repeats = apart == 1  # Two in a row may be a new level.
     for period in (period for period in periods if period > 2):
-        repeats |= (apart > 0) & (np.abs(apart - period) <= (period > LOOSE_PERIOD) * 1.5)
+        slack = LOOSE_STEPS if period > LOOSE_PERIOD else 0.0
+        repeats |= (apart > 0) & (np.abs(apart - period) <= slack)
     far[steps[repeats.any(axis=1)]] = False
     for step in np.flatnonzero(far).tolist():
         far[step] = not any(_explains(column, values, step) for column in covariates.T)
@@ -70,21 +78,21 @@ def _far_values(values: NDArray) -> NDArray:
 def _explains(covariate: NDArray, values: NDArray, step: int) -> bool:
     """Whether the covariate is unusual at this step, and the other steps bear its effect out."""
     others = ~np.isnan(values) & (np.arange(len(values)) != step)
-    causes, own_cause = covariate[others], covariate[step]
+    causes, cause_at_step = covariate[others], covariate[step]
     low, high = np.quantile(causes, [RARE, 1 - RARE], method="nearest")
-    if low <= own_cause <= high:
+    if low <= cause_at_step <= high:
         return False
     usual = np.median(values[others])
     effects = (values[others] - usual) / (values[step] - usual)
     # The steps that are nearly as unusual, and on the same side.
-    edge = high if own_cause > high else low
-    alike = (causes - edge) / (own_cause - edge) >= 0.5
-    if alike.any() and (low == high or alike.sum() >= 3):
+    edge = high if cause_at_step > high else low
+    alike = (causes - edge) / (cause_at_step - edge) >= NEARLY_AS_UNUSUAL
+    if alike.any() and (low == high or alike.sum() >= FEWEST_ALIKE):
         return bool(np.median(effects[alike]) >= SHARE_BORNE_OUT)
     if low == high:
         return True  # A flag's first time cannot be checked.
     slope = np.polyfit(causes, effects, 1)[0]
-    return bool(slope * (own_cause - np.median(causes)) >= SHARE_BORNE_OUT)
+    return bool(slope * (cause_at_step - np.median(causes)) >= SHARE_BORNE_OUT)
 
 
 def dormant(values: NDArray) -> NDArray:
@@ -95,7 +103,7 @@ def dormant(values: NDArray) -> NDArray:
     if len(starts) < 3:
         return marked
     for run in (0, -1):
-        if lengths[run] >= max(SHORTEST_DORMANCY, 3 * lengths[1:-1].max()):
+        if lengths[run] >= max(SHORTEST_DORMANCY, DORMANCY_FACTOR * lengths[1:-1].max()):
             marked[starts[run] : starts[run] + lengths[run]] = True
     return marked if (~marked).sum() >= FEWEST_TO_JUDGE else np.zeros_like(marked)
 
@@ -120,7 +128,11 @@ def logarithmic(values: NDArray, offset: float) -> Scale:
     """For values from 0 to 1 whose true zero, which scaling has hidden, lies `offset` below."""
     logs = np.log(values + offset)
     size = np.exp(logs.mean())  # With it, errors on both scales can be compared.
-    return Scale(size * logs, lambda modelled: np.exp((modelled / size).clip(max=20)) - offset)
+
+    def back(modelled: NDArray) -> NDArray:
+        return np.exp((modelled / size).clip(max=LARGEST_EXPONENT)) - offset
+
+    return Scale(size * logs, back)
 
 
 class Ranks:

@@ -14,9 +14,29 @@ from darts_cz.simulation.model import SMALLEST_SHOCK, Model
 
 # A longer season is a sum of waves, since each of its steps cannot have a level of its own.
 LONGEST_FREE_SEASON = 60
-USUAL_PERIODS = (4, 7, 12, 24)
+USUAL_PERIODS = (4, 7, 12, 24)  # Of quarters, days, months and hours, for a series with no dates.
+PERIODS_SEARCHED = 2  # Only the likeliest get a fit each.
+SEARCH_PRICE = 8  # A period that was searched for must do this much better than an expected one.
+PHASE_PRICE = 2.5  # For each step of a period: a little over Akaike's 2, since many are tried.
+LONGEST_USUAL_YEAR = 12  # With no dates, a longer season may be a day, and so have a week.
+DAYS_IN_WEEK = 7
+FEWEST_CYCLES = 1.5  # With fewer, a long wave cannot be told from a trend.
+
+# Bounds that keep the search for regressors fast.
 MOST_HARMONICS, MOST_REGRESSORS, MOST_CANDIDATES = 64, 96, 600
-HARMONICS_BESIDE_WEEK = 3
+HARMONICS_BESIDE_WEEK = 3  # More would take over part of the week's own pattern.
+VALUES_PER_REGRESSOR = 4  # So that most of the values are left to judge the fit by.
+TERM_PRICE = 3  # What a regressor must gain, beyond what the best of mere noise would.
+EXACT_FIT = 100 * SMALLEST_SHOCK  # Smaller residuals are rounding, and need no explaining.
+SMALLEST_NEW_SHARE = 1e-4  # Of a candidate, beyond what the model has. Less is rounding.
+SMOOTHING_WIDTHS = (0.04, 0.15)  # As shares of a day: about one hour, and about four.
+BENDS = (0.25, 0.5, 0.75)  # A covariate's effect may bend at its quartiles.
+
+PADDING = 16  # A spectrum this much finer places a period well enough to extend its wave.
+FEWEST_REPEATS = 3  # A wave that was searched for must come round this often.
+PEAK_MARGIN = 5  # Noise passes its expected highest peak by this much in under 1% of series.
+# These keep the logarithms of an exact fit finite.
+SMALLEST_VARIANCE, SMALLEST_SHARE_LEFT = 1e-18, 1e-12
 
 
 def seasonal_model(values: NDArray, periods: Sequence[float], steps: int) -> Model:
@@ -24,16 +44,16 @@ def seasonal_model(values: NDArray, periods: Sequence[float], steps: int) -> Mod
     nothing, longest = np.empty((0, steps)), min(LONGEST_FREE_SEASON, len(values) // 2)
     plain = Model.fit(INTEGRATED, values, nothing)
     suggested = [int(period) for period in periods if period == int(period)]
-    usual = [period for period in USUAL_PERIODS if not periods]
+    usual = [] if periods else list(USUAL_PERIODS)
     gains = {period: _season_gain(values, period) for period in range(2, longest + 1)}
-    found = sorted(gains, key=lambda period: -gains[period])[:2] + _echo(plain.shocks, longest)
-    likely = [period for period in usual + found if gains.get(period, -np.inf) > -period]
+    searched = sorted(gains, key=lambda period: -gains[period])[:PERIODS_SEARCHED]
+    searched += _echo(plain.shocks, longest)
+    likely = [period for period in usual + searched if gains.get(period, -np.inf) > -period]
     best, lowest = plain, _criterion(plain)
     for period in dict.fromkeys(period for period in suggested + likely if period <= longest):
         with suppress(ValueError):
             model = Model.fit(INTEGRATED._replace(season=period), values, nothing)
-            # A period that was searched for must do better than one that was expected.
-            criterion = _criterion(model) + (0 if period in suggested + usual else 8)
+            criterion = _criterion(model) + (0 if period in suggested + usual else SEARCH_PRICE)
             if criterion < lowest:
                 best, lowest = model, criterion
     return best
@@ -45,30 +65,31 @@ def chosen_regressors(
     """The `(count, steps)` waves and covariates' terms that explain what the model leaves."""
     candidates, fit = _candidates(model, periods, covariates, lags), model.best
     known = len(model.values)
-    if not len(candidates) or np.abs(fit.residuals).max() < 100 * SMALLEST_SHOCK:
+    if not len(candidates) or np.abs(fit.residuals).max() < EXACT_FIT:
         return candidates[:0]
     whitened = signal.lfilter(fit.ar, fit.ma, candidates[:, :known])
     rest = whitened - linalg.cho_solve((fit.root, True), fit.design @ whitened.T).T @ fit.design
     # What the season explains already, such as a calendar encoder, has nothing to add.
     sizes = linalg.norm(rest, axis=1)
-    useful = sizes > 1e-4 * linalg.norm(whitened, axis=1)
-    most = min(MOST_REGRESSORS, useful.sum(), fit.freedom // 4)
+    useful = sizes > SMALLEST_NEW_SHARE * linalg.norm(whitened, axis=1)
+    most = min(MOST_REGRESSORS, useful.sum(), fit.freedom // VALUES_PER_REGRESSOR)
     if most < 1:
         return candidates[:0]
     rest, target = rest[useful] / sizes[useful, None], fit.residuals / linalg.norm(fit.residuals)
     path = orthogonal_mp(rest.T, target, n_nonzero_coefs=most, return_path=True)
     path = np.column_stack([np.zeros(len(rest)), path.reshape(len(rest), -1)])
-    left = np.square(target[:, None] - rest.T @ path).sum(axis=0).clip(1e-12)
+    left = np.square(target[:, None] - rest.T @ path).sum(axis=0).clip(SMALLEST_SHARE_LEFT)
     # Each term must beat the best of this many that are mere noise.
-    price = 3 + 2 * np.log(len(rest))
+    price = TERM_PRICE + 2 * np.log(len(rest))
     criterion = fit.freedom * np.log(left) + price * np.arange(len(left))
     return candidates[useful][path[:, criterion.argmin()] != 0]
 
 
 def _candidates(model: Model, periods: Sequence[float], covariates: NDArray, lags: int) -> NDArray:
     steps, known, season = model.regressors.shape[1], len(model.values), model.form.season
-    periods = periods or [7 * season] * (season > 12)  # With no dates, it may be a day.
-    long = [p for p in periods if p != season and 2 < p <= known / 1.5]
+    if not periods and season > LONGEST_USUAL_YEAR:
+        periods = [DAYS_IN_WEEK * season]
+    long = [p for p in periods if p != season and 2 < p <= known / FEWEST_CYCLES]
     # A calendar among the covariates, beside the other weeks' mean, would give each value away.
     whole = [p for p in long if p % season == 0 and LONGEST_FREE_SEASON < p <= known / 2]
     week = int(max(whole, default=0)) if season > 1 and not covariates.shape[1] else 0
@@ -97,8 +118,9 @@ def _season_gain(values: NDArray, period: int) -> float:
     """How much a mean for each step of the period explains the changes, less its price."""
     changes = np.diff(values)
     means = np.resize(phase_means(changes, period), len(changes))
-    before, after = changes.var() + 1e-18, np.var(changes - means) + 1e-18
-    return (len(changes) - period) * np.log(before / after) - 2.5 * (period - 1)
+    before = changes.var() + SMALLEST_VARIANCE
+    after = np.var(changes - means) + SMALLEST_VARIANCE
+    return (len(changes) - period) * np.log(before / after) - PHASE_PRICE * (period - 1)
 
 
 def _echo(shocks: NDArray, longest: int) -> list[int]:
@@ -109,12 +131,14 @@ def _echo(shocks: NDArray, longest: int) -> list[int]:
 
 def _peak(shocks: NDArray) -> float | None:
     """The period of a wave that stands far out of the shocks' spectrum, and repeats thrice."""
-    length = 16 * len(shocks)
+    length = PADDING * len(shocks)
     power = np.abs(fft.rfft(shocks - shocks.mean(), length)) ** 2
-    if len(power) <= 50:
+    slowest = FEWEST_REPEATS * PADDING
+    if len(power) <= slowest + 2:
         return None
-    peak = 48 + int(power[48:-1].argmax())
-    return length / peak if power[peak] > (np.log(len(shocks)) + 5) * power.mean() else None
+    peak = slowest + int(power[slowest:-1].argmax())
+    stands_out = power[peak] > (np.log(len(shocks)) + PEAK_MARGIN) * power.mean()
+    return length / peak if stands_out else None
 
 
 def _waves(period: float, steps: int, most: int = MOST_HARMONICS) -> NDArray:
@@ -131,10 +155,11 @@ def _other_weeks(values: NDArray, steps: int, day: int, week: int) -> NDArray:
     """
     weeks = np.full((-(-steps // week), week), np.nan)
     weeks.flat[: len(values)] = values - ndimage.uniform_filter1d(values, week)
-    known, own = np.isfinite(weeks), np.nan_to_num(weeks)
-    means = ((own.sum(axis=0) - own) / (known.sum(axis=0) - known)).reshape(len(own), -1, day)
+    known, deviations = np.isfinite(weeks), np.nan_to_num(weeks)
+    means = (deviations.sum(axis=0) - deviations) / (known.sum(axis=0) - known)
+    means = means.reshape(len(weeks), -1, day)
     others = (means - means.mean(axis=1, keepdims=True)).ravel()[:steps]
-    smoothed = (ndimage.gaussian_filter1d(others, day * width) for width in (0.04, 0.15))
+    smoothed = (ndimage.gaussian_filter1d(others, day * width) for width in SMOOTHING_WIDTHS)
     return np.array([others, *smoothed])
 
 
@@ -146,9 +171,7 @@ def _terms(covariates: NDArray, lags: int, steps: int) -> NDArray:
     lags = min(lags, MOST_CANDIDATES // len(varying))
     padded = np.pad(varying, ((0, 0), (lags, steps - varying.shape[1])), mode="edge")
     lagged = [padded[:, lags - lag :][:, :steps] for lag in range(lags + 1)]
-    smooth = [len(np.unique(one)) > 2 for one in varying]
-    bends: Any = (
-        np.quantile(varying[smooth], [0.25, 0.5, 0.75], axis=1)[..., None] if any(smooth) else []
-    )
+    smooth = [len(np.unique(covariate)) > 2 for covariate in varying]
+    bends: Any = np.quantile(varying[smooth], BENDS, axis=1)[..., None] if any(smooth) else []
     bent = [np.maximum(lagged[0][smooth] - bend, 0) for bend in bends]
     return np.vstack([*lagged, *bent, np.square(lagged[0][smooth])])

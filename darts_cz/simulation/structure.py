@@ -10,7 +10,9 @@ from darts_cz.simulation.model import Model
 from darts_cz.simulation.scales import dormant, filled, outliers
 from darts_cz.simulation.seasons import chosen_regressors, seasonal_model
 
-FEWEST_VALUES = 10
+FEWEST_VALUES = 10  # Fewer would leave even the plainest model next to no residuals to draw from.
+# The first regressors may have hidden the dynamics, or a weaker term, so there is a second search.
+SEARCHES = 2
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Structure:
         model = seasonal_model(filled(gappy), periods, len(target) + ahead)
         form, values = model.form, filled(gappy, model.form.season)
         model = model if known.all() else Model.fit(form, values, model.regressors)
-        for _ in range(2):  # The first regressors may have hidden the dynamics, or a weaker term.
+        for _ in range(SEARCHES):
             if not len(more := chosen_regressors(model, periods, covariates, lags)):
                 break
             model = Model.fit(form, values, np.vstack([model.regressors, more]))

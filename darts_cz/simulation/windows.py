@@ -10,7 +10,8 @@ from scipy import signal
 
 from darts_cz.simulation.mixture import Mixture, Part, recency
 
-FEWEST_DRAWS, MOST_DRAWS = 16, 48
+# Each draw of a model and its parameters costs a pass over the series, so windows share one.
+FEWEST_DRAWS, MOST_DRAWS, WINDOWS_PER_DRAW = 16, 48, 64
 # A window this many ranges beyond the values has exploded, and so has a draw with many of them.
 FARTHEST, MOST_EXPLODED = 4.0, 0.1
 # The share of windows whose residuals follow each other as they did in the series.
@@ -19,7 +20,11 @@ IN_BLOCKS = 0.5
 SIZE, SIZE_SPREAD = 1.03, 0.25
 # Parameters are drawn at this share of their posterior's spread. The mixture adds the rest.
 DOUBT = 0.7
-MOST_RUN_UP = 64
+MOST_RUN_UP = 64  # Steps before a window let it stray from the real series, but each takes time.
+# The powers by which later steps are likelier. A window that may run on from the series' end
+# starts near it, since that is where the real future starts.
+MILD_RECENCY, STRONG_RECENCY = 1, 3
+SOURCES_DRAWN = 2**14  # Picking evenly among so many weighted draws is faster than weighing each.
 
 
 class Placement(NamedTuple):
@@ -50,18 +55,18 @@ class Placement(NamedTuple):
         season: int,
         rng: Generator,
     ) -> "Placement":
-        """`allowed` weighs each start on the series' own steps. Without it, windows run beyond."""
+        """`allowed` weighs each start on the series. Without it, windows run beyond its end."""
         steps, run_up = len(known), run_up_for(length)
         lead = rng.integers(run_up + 1, size=count)
         if allowed is not None:
-            weights = allowed * recency(len(allowed), 1)
+            weights = allowed * recency(len(allowed), MILD_RECENCY)
             starts = rng.choice(len(allowed), count, p=weights / weights.sum())
         else:
-            starts = rng.choice(steps, count, p=recency(steps, 3)) + 1 + lead
+            starts = rng.choice(steps, count, p=recency(steps, STRONG_RECENCY)) + 1 + lead
         times = starts[:, None] + np.arange(-run_up, length)
         simulated = times >= (starts - lead).clip(0)[:, None]
-        chances = known * recency(steps, 1)
-        usual = rng.choice(steps, 2**14, p=chances / chances.sum())
+        chances = np.where(known, recency(steps, MILD_RECENCY), 0.0)
+        usual = rng.choice(steps, SOURCES_DRAWN, p=chances / chances.sum())
         sources = usual[rng.integers(len(usual), size=times.shape)]
         # A stretch of residuals in phase keeps calm and rough spells, and busy hours.
         back = (times[:, -1] - sources[:, 0]) // season * season
@@ -85,14 +90,14 @@ def simulate(
     The last `expected` steps are what the model expects from the ones before, and not a draw.
     """
     windows = np.full((count := len(placement.times), length), np.nan)
-    draws = min(count, max(FEWEST_DRAWS, min(MOST_DRAWS, count // 64)))
+    draws = min(count, max(FEWEST_DRAWS, min(MOST_DRAWS, count // WINDOWS_PER_DRAW)))
     # Evenly spaced picks give each model its share, however few the draws are.
     picks = mixture.weights.cumsum().searchsorted((np.arange(draws) + rng.random()) / draws)
     groups = np.array_split(rng.permutation(count), draws)
     for rows, pick in zip(groups, picks.clip(max=len(mixture.parts) - 1), strict=True):
         with suppress(ValueError):
-            own = Placement(*(values[rows] for values in placement))
-            drawn = _from_one_draw(mixture.parts[pick], own, length, rng, expected)
+            placed = Placement(*(values[rows] for values in placement))
+            drawn = _from_one_draw(mixture.parts[pick], placed, length, rng, expected)
             sane = (np.abs(drawn - 0.5) < FARTHEST + 0.5).all(axis=1)
             if sane.mean() >= 1 - MOST_EXPLODED:
                 windows[rows[sane]] = drawn[sane]
@@ -106,7 +111,7 @@ def _from_one_draw(
     times, steps = placement.times, placement.times.shape[1]
     path = part.model.path(steps, rng, DOUBT)
     shocks = part.model.shocks[placement.sources] * placement.factors
-    changes = (shocks - path.shocks[times]) * placement.simulated
+    changes = np.where(placement.simulated, shocks - path.shocks[times], 0.0)
     effects = signal.fftconvolve(changes, path.response[None], axes=1)[:, steps - length : steps]
     modelled = path.values[times[:, -length:]] + effects
     windows = part.scale.back(modelled)

@@ -28,6 +28,8 @@ BY_MISFIT = (0.6, 0.95), (0.0, 1.0)
 # An RNN learns one step, and then feeds on its own forecasts. Real windows soon teach that better.
 RECURRENT_BY_WINDOWS = (200, 400), (1.0, 0.0)
 SMALLEST_SHARE, OVERLAPPING_SHARE = 0.1, 0.7
+# On a larger panel, some series would have no models of their own, and borrow another's windows.
+MOST_CHANNELS_TO_SIMULATE = MOST_FITS
 # From this many channels on, each pass over a batch takes much of a step.
 WIDE = 32
 # A network that has causes to learn is often still improving at its last step, and a longer
@@ -53,7 +55,7 @@ class Auto(Augmenter):
     strength: Annotated[float, Between(0, 10), Search(0.25, 2.0, log=True)] = 1.0
 
     def fitted(self, data: TrainingData) -> Augmenter:
-        if data.copies:
+        if data.is_whole_series:
             return Simulate(p=self.p).fitted(data)
         share = self._simulated_share(data)
         simulated = [Simulate(p=share).fitted(data)] if share else []
@@ -110,8 +112,8 @@ class Auto(Augmenter):
         sample = data.sample
         if sample.overlaps and sample.duration == sample.input_end + 1:
             share *= np.interp(data.windows, *RECURRENT_BY_WINDOWS)
-        fits = len(data.series) * sample.target.shape[2]
-        if share < SMALLEST_SHARE or not 0 < fits <= MOST_FITS:
+        channels = len(data.series) * sample.target.shape[2]
+        if share < SMALLEST_SHARE or not 0 < channels <= MOST_CHANNELS_TO_SIMULATE:
             return 0.0
         pool = Simulate().pool(data)
         share *= np.interp(pool.misfit, *BY_MISFIT)

@@ -40,7 +40,7 @@ class TrainingData:
     fits_mean
         Whether its loss is the squared error, which asks only for the labels' mean.
     copies
-        If it is set, each row is a copy of the one whole series, for `augment_series`.
+        How many copies `augment_series` wants, and their seed. A model's fit has none.
     read_weights
         Returns the `(rows, 1)` weights of the sampled windows, if there are any.
     reading
@@ -68,6 +68,11 @@ class TrainingData:
     @classmethod
     def of_batch(cls, window: Window) -> "TrainingData":
         return cls(ASSUMED_WINDOWS, lambda: window, is_batch=True)
+
+    @property
+    def is_whole_series(self) -> bool:
+        """Whether each row is a copy of the one whole series, and not a training window."""
+        return self.copies is not None
 
     @cached_property
     def sample(self) -> Window:

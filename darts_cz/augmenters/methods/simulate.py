@@ -38,9 +38,9 @@ class Supply(NamedTuple):
         ranges[pool.series] = np.column_stack([pool.counts.cumsum() - pool.counts, pool.counts])
         windows = (torch.from_numpy(values) for values in (pool.target, pool.covariates))
         target, covariates = (
-            data.sample.without_gap(own).to(data.sample.target) for own in windows
+            data.sample.without_gap(values).to(data.sample.target) for values in windows
         )
-        return cls(target, covariates, torch.from_numpy(ranges), data.copies is not None)
+        return cls(target, covariates, torch.from_numpy(ranges), data.is_whole_series)
 
 
 class Replacement(Augmenter, abstract=True):
@@ -59,7 +59,7 @@ class Replacement(Augmenter, abstract=True):
                 "to a model as augment=, and train with fit or on one of Darts' own datasets."
             )
         supply = Supply.of(self.pool(data), data)
-        if data.copies and not len(supply.target):
+        if data.is_whole_series and not len(supply.target):
             raise ValueError(
                 f"{self.name} found no model of a series: it is too short, or constant."
             )
@@ -117,7 +117,16 @@ class Bootstrap(Replacement):
 
 def _shape(data: TrainingData) -> Shape:
     window = data.sample
-    if data.copies:
-        return Shape(window.duration, USUAL_INPUT, USUAL_HORIZON, *data.copies)
+    if data.copies is not None:
+        number, seed = data.copies
+        return Shape(
+            window.duration,
+            USUAL_INPUT,
+            USUAL_HORIZON,
+            is_whole_series=True,
+            copies=number,
+            seed=seed,
+        )
     ahead = window.duration - window.input_end
-    return Shape(window.duration, window.input_end, max(1, ahead), expected=ahead * data.fits_mean)
+    expected = ahead if data.fits_mean else 0
+    return Shape(window.duration, window.input_end, max(1, ahead), expected=expected)

@@ -24,7 +24,8 @@ from darts_cz.darts_adapter.data.slicing import DARTS_DATASETS, Reader, batch_re
 
 DARTS_FIELDS = tuple(field.name for field in fields(TorchTrainingBatch))
 RANGED_FIELDS = (*DARTS_FIELDS, "ranges", "counted_input", "origins")
-MAX_SAMPLED_ROWS = 1024
+# Augmenters size themselves on a sample: at least a usual batch, and small enough to be quick.
+MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS = 32, 1024
 MAX_SAMPLED_BYTES = 8 * 2**20
 # Windows of a user's own dataset that differ in size by more than this come from unlike series.
 UNLIKE_SIZES = 100
@@ -111,7 +112,8 @@ class BatchSource(Dataset[int]):
 
     def sample(self) -> RangedBatch:
         """Return a spread of the rows, and leave the random streams as they were."""
-        count = min(len(self), MAX_SAMPLED_ROWS, max(32, MAX_SAMPLED_BYTES // self.row_bytes))
+        affordable = max(MIN_SAMPLED_ROWS, MAX_SAMPLED_BYTES // self.row_bytes)
+        count = min(len(self), MAX_SAMPLED_ROWS, affordable)
         indices = np.random.default_rng(0).choice(len(self), count, replace=False)
         state = np.random.get_state()  # noqa: NPY002 (Darts samples stochastic series from it)
         with torch.random.fork_rng(devices=[]):
@@ -192,7 +194,8 @@ def _distinct_series(dataset: ShiftedTorchTrainingDataset) -> tuple[NDArray, NDA
     if not all(isinstance(group, list | tuple) for group in groups):
         return (every := np.arange(len(dataset.series))), every
     seen: dict[tuple[int, ...], int] = {}
-    twins = [seen.setdefault(tuple(map(id, own)), len(seen)) for own in zip(*groups, strict=True)]
+    identities = (tuple(map(id, entry)) for entry in zip(*groups, strict=True))
+    twins = [seen.setdefault(identity, len(seen)) for identity in identities]
     return np.unique(twins, return_index=True)[1], np.array(twins)
 
 

@@ -13,7 +13,11 @@ from darts_cz.darts_adapter.data.ranges import cell_weights
 from darts_cz.simulation.history import History
 
 CYCLES = [pd.Timedelta(days=days) for days in (1 / 24, 1, 7, 365.25)]
-SLIGHT_WEIGHT = 0.05  # As a share of the usual large weight.
+# A step whose weight is under this share of a large one is as good as left out. A quantile stands
+# for the large weight, so that a few huge ones do not make all the others slight.
+SLIGHT_WEIGHT, LARGE_WEIGHT_QUANTILE = 0.05, 0.9
+# Months and business days are of uneven length, so a period this near a whole number is one.
+NEARLY_WHOLE = 0.1
 
 
 class Histories(Sequence[History]):
@@ -39,7 +43,7 @@ class Histories(Sequence[History]):
         weights = self._weights(index)
         if weights is not None:
             # The models would follow a stretch that the user has all but left out.
-            slight = weights < SLIGHT_WEIGHT * np.quantile(weights, 0.9, axis=0)
+            slight = weights < SLIGHT_WEIGHT * np.quantile(weights, LARGE_WEIGHT_QUANTILE, axis=0)
             history = history._replace(target=np.where(slight, np.nan, history.target))
         return history._replace(starts=self._starts(index, weights))
 
@@ -90,6 +94,5 @@ def calendar_periods(series: TimeSeries) -> tuple[float, ...]:
     times = series._time_index
     step = (times[-1] - times[0]) / (len(times) - 1)
     periods = (cycle / step for cycle in CYCLES)
-    # Months and business days are of uneven length, but a whole number of them make a cycle.
-    whole = (round(p) if abs(p - round(p)) < 0.1 else round(p, 2) for p in periods)
+    whole = (round(p) if abs(p - round(p)) < NEARLY_WHOLE else round(p, 2) for p in periods)
     return tuple(period for period in whole if period >= 2)

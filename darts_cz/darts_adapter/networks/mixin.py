@@ -160,8 +160,8 @@ class AugmentMixin(DropIn, family=True):
 
     def _predict(self, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         orbit = Plan.of(self.augment).orbit if self.augment else None
-        copies = averaging(orbit, model, self._covariate_names) if orbit else nullcontext()
-        with copies, interruptible():
+        pooling = averaging(orbit, model, self._covariate_names) if orbit else nullcontext()
+        with pooling, interruptible():
             return super()._predict(trainer, model, *args, **kwargs)
 
     def _label_shift(self, dataset: TorchTrainingDataset) -> int:

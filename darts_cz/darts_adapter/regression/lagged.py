@@ -20,11 +20,12 @@ from darts_cz.darts_adapter.data.batches import BatchSource
 from darts_cz.darts_adapter.data.likelihoods import has_squared_error, likelihood_of
 from darts_cz.training.plan import step_generator
 
-BATCH = 32
+BATCH = 32  # Darts' default for networks, so that augmenters that mix rows act alike here.
 # A small matrix gains this many rows, if their windows fit in so many cells. A large one gains
 # a share of its own.
 ROWS, MOST_CELLS, SHARE = 4096, 2**22, 0.25
-CELLS_AT_ONCE = 2**19
+CELLS_AT_ONCE = 2**19  # Batches are augmented together for speed, in a few megabytes.
+BYTES_PER_CELL = 4  # As in float32.
 KINDS = {"target": "series", "past": "past_covariates", "future": "future_covariates"}
 
 
@@ -41,7 +42,7 @@ class AddedRows:
         """`given` holds what Darts makes the `real` rows from."""
         lags, categories = _Lags.of(model, given), _categories(model)
         source = BatchSource(lags.dataset(model, given), None)
-        cells = source.row_bytes // 4
+        cells = source.row_bytes // BYTES_PER_CELL
         batches = max(min(ROWS, MOST_CELLS // cells), int(SHARE * real), BATCH) // BATCH
         reading = lags.reading(given)._replace(
             is_linear=_is_linear(model),
@@ -61,7 +62,7 @@ class AddedRows:
         seed, parts = _seed_of(model), []
         rng = np.random.default_rng(seed)
         at_once = max(1, CELLS_AT_ONCE // (cells * BATCH)) if augmenting.takes_many_batches else 1
-        whole = np.isin(augmenting.layout.covariate_names, categories)
+        is_category = np.isin(augmenting.layout.covariate_names, categories)
         for first in range(0, batches, at_once):
             steps = range(first, min(first + at_once, batches))
             batch = source.collate(rng.integers(len(source), size=BATCH * len(steps)))
@@ -69,7 +70,7 @@ class AddedRows:
             changed, factors = augmenting.augment(batch, generators)
             if factors is not None:
                 raise ValueError(f"{augmenter} weighs a network's loss: leave loss_power out.")
-            parts.append(lags.rows(changed, whole))
+            parts.append(lags.rows(changed, is_category))
         return cls(chosen, notes, *map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -133,15 +134,15 @@ class _Lags:
             use_static_covariates=model.uses_static_covariates,
         )
 
-    def rows(self, batch: Any, whole: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        """Return the features, labels and weights. `whole` marks the categorical covariates."""
+    def rows(self, batch: Any, is_category: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Return the features, labels and weights. `is_category` has a flag for each covariate."""
         windows = {"target": torch.cat([batch.past_target, batch.future_target], dim=1).numpy()}
         if "past" in self.cells:
             past = batch.past_covariates.numpy()
-            windows["past"] = np.where(whole[: past.shape[2]], past.round(), past)
+            windows["past"] = np.where(is_category[: past.shape[2]], past.round(), past)
         if "future" in self.cells:
             known = torch.cat([batch.historic_future_covariates, batch.future_covariates], dim=1)
-            windows["future"] = np.where(whole[-known.shape[2] :], known.round(), known)
+            windows["future"] = np.where(is_category[-known.shape[2] :], known.round(), known)
         features = [windows[kind][:, self.back + n, i] for kind, (n, i) in self.cells.items()]
         if batch.static_covariates is not None:
             features.append(batch.static_covariates.mT.flatten(1).numpy())

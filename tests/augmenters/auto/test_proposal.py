@@ -32,7 +32,7 @@ def test_what_it_chose_can_be_passed_back_and_is_saved(name):
 
 def jitter(series, **options):
     """What it chooses where nothing is simulated: a large panel."""
-    with mock.patch("darts_cz.augmenters.auto.proposal.MOST_FITS", 0):
+    with mock.patch("darts_cz.augmenters.auto.proposal.MOST_CHANNELS_TO_SIMULATE", 0):
         return chosen(series, **options)
 
 
