@@ -93,3 +93,8 @@ def test_one_seed_or_one_origin_gives_no_verdict():
 def test_a_large_series_counts_as_much_as_a_small_one():
     plain = np.ones((2, 2, 5)) * [[1], [1e6]]
     assert mean_error(plain * [[0.5], [2]], plain) == pytest.approx(mean_error(plain, plain))
+
+
+def test_a_perfect_forecast_of_one_series_counts_as_a_hundredth_of_its_error():
+    plain = np.ones((2, 2, 5))
+    assert mean_error(plain * [[0], [1]], plain) == pytest.approx(0.1)

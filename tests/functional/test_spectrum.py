@@ -121,3 +121,13 @@ def test_the_kernel_and_augmenters_do_not_import_darts():
         "sys.exit('darts' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_values_that_sum_to_exactly_rho_are_kept():
+    z = torch.diag(torch.tensor([4.0, 2, 1, 1]))
+    assert scale_down(z, 0.0, 0.75).diagonal().tolist() == [4, 2, 0, 0]
+
+
+def test_a_faint_singular_value_is_still_scaled():
+    z = torch.diag(torch.tensor([1, 1e-5], dtype=torch.float64))
+    assert scale_down(z, 0.5, 0.9).diagonal().tolist() == pytest.approx([1, 5e-6])

@@ -70,18 +70,50 @@ def test_a_chaotic_map_is_a_misfit_and_a_noisy_wave_is_not():
     chaos = [0.3]
     for _ in range(200):
         chaos.append(3.9 * chaos[-1] * (1 - chaos[-1]))
-    assert pool_of(chaos, shape=Shape(26, 24, 2)).misfit < 0.6
-    assert pool_of(np.sin(np.arange(200) * np.pi / 6) + 0.5 * noise(200)).misfit > 0.75
+    assert pool_of(chaos, shape=Shape(26, 24, 2)).misfit < 0.05
+    # The models are right for a wave, so a rival ties with them, less any head start of 0.1.
+    waves = [np.sin(np.arange(200) * np.pi / 6) + 0.5 * noise(200, seed) for seed in range(3)]
+    alone = [pool_of(wave).misfit for wave in waves]
+    beside_a_covariate = [pool_of(wave, noise(200, 9)).misfit for wave in waves]
+    assert np.mean(alone) == pytest.approx(0.9, abs=0.06)
+    assert np.mean(beside_a_covariate) == pytest.approx(1, abs=0.1)
+
+
+def scaled_windows(values):
+    return pool_of((values - values.min()) / (np.ptp(values) or 1)).target[..., 0]
 
 
 @pytest.mark.parametrize(
-    "values",
-    [1.3 ** np.arange(40), np.arange(60.0), np.r_[np.zeros(50), 1], np.arange(11) % 2, np.ones(40)],
-    ids=["explosive", "line", "one spike", "tiny", "constant"],
+    ("values", "reach"),
+    [(noise(60).cumsum(), 3), (np.exp(1.5 * noise(60)), 1.5)],
+    ids=["random walk", "heavy tail"],
 )
-def test_no_window_is_wild(values):
-    windows = pool_of((values - values.min()) / (np.ptp(values) or 1)).target
-    assert (np.abs(windows - 0.5) <= 4.5).all()
+def test_no_window_is_wild(values, reach):
+    """No value lies four ranges beyond the real ones, and 99% lie within `reach` of them."""
+    windows = scaled_windows(values)
+    beyond = np.maximum(-windows, windows - 1)
+    assert len(windows) > 10_000
+    assert beyond.max() < 4 and np.quantile(beyond, 0.99) < reach
+    real_step = np.abs(np.diff(values)).mean() / np.ptp(values)
+    assert np.abs(np.diff(windows)).mean() == pytest.approx(real_step, rel=0.3)
+
+
+def test_a_line_stays_that_line():
+    windows = scaled_windows(np.arange(60.0))
+    assert len(windows) > 10_000
+    np.testing.assert_allclose(np.diff(windows), 1 / 59, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "values", [np.r_[np.zeros(50), 1], np.arange(11) % 2], ids=["one spike", "tiny"]
+)
+def test_a_series_of_two_values_gets_windows_of_those_two(values):
+    assert np.unique(scaled_windows(values)).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("values", [1.3 ** np.arange(40), np.ones(40)], ids=["explosive", "flat"])
+def test_a_series_that_no_model_can_continue_gets_no_windows(values):
+    assert not len(scaled_windows(values))
 
 
 def test_only_a_lone_unexplained_spike_is_an_outlier():

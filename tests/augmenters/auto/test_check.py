@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from darts import TimeSeries
 from support import as_series, drop_in, seasonal
 
 import darts_cz
-from darts_cz import LinearRegressionModel
+from darts_cz import GaussianNoise, LinearRegressionModel, ScaleJitter, Window
+from darts_cz.augmenters import TrainingData
+from darts_cz.augmenters.auto.check import checked
+from darts_cz.augmenters.core.reading import Reading
 
 MOST_HARM = 1.1
 
@@ -100,6 +104,27 @@ def test_where_nothing_harms_the_notes_name_each_part_that_was_kept():
     parts = {part.name for part in darts_cz.parse(model.chosen_augment).walk()} - {"chain"}
     assert {"simulate", "level"} <= parts == set(notes_that("Kept", model))
     assert not notes_that("Dropped", model)
+
+
+def check_on_a_wave(parts, is_linear):
+    windows = torch.from_numpy(seasonal(200).values()).unfold(0, 16, 1).mT
+    reading = Reading(is_linear=is_linear)
+    data = TrainingData(len(windows), lambda: Window(windows, 12, 12), reading=reading)
+    return checked(lambda left_out: [part for part in parts if part.name not in left_out], data)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_part_that_harms_is_dropped_and_no_other(order):
+    mild, drowning = ScaleJitter(0.01), GaussianNoise(1.0)
+    result = check_on_a_wave([mild, drowning][::order], is_linear=False)
+    [dropped] = result.dropped
+    assert (result.kept, dropped.part, dropped.reason) == ([mild], drowning, "harms")
+    assert dropped.harm.ratio > 1.5 and result.harm.ratio == pytest.approx(1, abs=0.02)
+
+
+def test_a_linear_regression_drops_a_harmless_part_that_gains_nothing():
+    result = check_on_a_wave([ScaleJitter(0.01)], is_linear=True)
+    assert not result.kept and [dropped.reason for dropped in result.dropped] == ["gains nothing"]
 
 
 def assert_tells_its_choice(model, fitted):

@@ -1,5 +1,7 @@
 """Each method against its description."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import pywt
@@ -42,6 +44,24 @@ def test_comfort_zone_with_a_rank_and_centring():
     factors = (spectrum(moved - moved.mean(0)) / spectrum(z - z.mean(0)))[:-1]
     np.testing.assert_allclose(moved.mean(0), z.mean(0))
     assert np.isclose(factors, 1).sum() == 3 and factors[3:].max() < 0.8
+
+
+def test_comfort_zone_can_scale_the_large_values_instead():
+    z = walks(32, 18)
+    with mock.patch("darts_cz.augmenters.core.draws.beta", return_value=0.6):
+        moved = run("cz(rank=2, part=large)", z)
+    u, values, vt = np.linalg.svd(z, full_matrices=False)
+    values[:2] *= 0.6
+    np.testing.assert_allclose(moved, (u * values) @ vt, atol=1e-9)
+
+
+def test_where_comfort_zone_moves_a_likelihoods_labels_it_keeps_their_noise():
+    rng = np.random.default_rng(0)
+    real = Window(torch.from_numpy(9 + rng.normal(size=(500, 18, 1))), 12, 12, probabilistic=True)
+    with mock.patch("darts_cz.augmenters.core.draws.beta", return_value=0.6):
+        moved = parse("cz(rank=1)").draw(real, torch.Generator().manual_seed(0))(real)
+    assert float(moved.labels.std() / real.labels.std()) == pytest.approx(1, abs=0.03)
+    assert (moved.labels - real.labels).std() > 0.5
 
 
 @pytest.mark.parametrize("dimension", [1, 3, 6])

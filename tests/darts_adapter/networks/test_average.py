@@ -47,6 +47,24 @@ def test_early_stopping_ends_on_the_average_so_far():
     torch.testing.assert_close(floats(model), by_hand(trace.steps), atol=1e-5, rtol=0)
 
 
+def test_validation_sees_the_average_so_far():
+    class Validated(Trace):
+        def on_validation_batch_start(self, trainer, module, *_):
+            self.seen = torch.cat([value.flatten() for value in module.state_dict().values()])
+
+    trace = Validated()
+    model = drop_in("DLinearModel", augment="average", n_epochs=2, trainer={"callbacks": [trace]})
+    model.fit(seasonal(), val_series=seasonal(seed=1))
+    torch.testing.assert_close(trace.seen.double(), by_hand(trace.steps), atol=1e-6, rtol=0)
+
+
+def test_accumulated_batches_count_as_one_step():
+    trace = Trace()
+    trainer = {"callbacks": [trace], "accumulate_grad_batches": 3}
+    model = drop_in("DLinearModel", augment="average", n_epochs=3, trainer=trainer).fit(seasonal())
+    torch.testing.assert_close(floats(model), by_hand(trace.steps[2::3]), atol=1e-6, rtol=0)
+
+
 @pytest.mark.parametrize("validated", [False, True])
 def test_a_checkpoint_holds_the_average_and_resumes_exactly(validated):
     def fit(model, **options):
