@@ -1,18 +1,25 @@
 """Find the header and the data among titles, units, empty rows and footers."""
 
 from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from .cells import matches, strings, tidy, unique_names
+from .cells import PEEK_ROWS, matches, strings, tidy, unique_names
 from .dates import FEWEST_HEADER_DATES, YEAR, is_packed_date
-from .files import Sheet
+from .files import TABLE_ROWS, Sheet
 from .kinds import AMOUNT, BLANK, DATE, NUMBER, TEXT, TOTAL, cell_kinds, is_time_name
 from .model import Layout, TableError, counted, folded, quoted
+from .numbers import read_numbers, without_footnotes
 
 _EDGE = 100  # rows at each end in which titles and footers are looked for
 _WIDEST_YEAR_GAP = 10  # a header may give one year of each decade
+_COMMENT = r"#(?:[ #-].*)?"
+_MOST_TABLES = 20  # more rows that look like headers are labels within one table
+_ROUNDING = 0.001  # the share by which a total may differ from the sum of its rounded parts
+_TOTAL_OVER_LARGEST = 3  # a total of visitors counts each once, and so is less than the sum
 
 
 class Edges:
@@ -42,10 +49,11 @@ class Edges:
 def find_body(sheet: Sheet, layout: Layout, notes: list[str]) -> pd.DataFrame:
     """Return the data rows under their column names, still as text."""
     whole = pd.DataFrame({key: tidy(column) for key, column in sheet.cells.items()})
-    filled = (whole != "").to_numpy(bool)
-    if not filled.any():
+    filled = (whole != "").astype(bool)
+    if not filled.any(axis=None):
         raise TableError("The table has no rows of data. Export it again.")
-    cells = whole.iloc[:, np.flatnonzero(filled.any(axis=0))][filled.sum(axis=1) > 0]
+    in_table = filled.loc[_main_table(whole, layout.date_format)]
+    cells = whole.loc[in_table.index[in_table.any(axis=1)], in_table.any(axis=0)]
     edges = Edges(cells, layout.date_format)
     header = _row_of_times(edges)
     if header is None:
@@ -54,9 +62,14 @@ def find_body(sheet: Sheet, layout: Layout, notes: list[str]) -> pd.DataFrame:
         edges.dated[:] = False
         first = header + 1 + int(np.argmax(edges.count(NUMBER)[header + 1 :] > 0))
     names, used = _names(edges, header, first)
-    start, end = edges.rows[first], edges.rows[_last_row(edges, first)]
+    last = _last_row(edges, first)
+    start, end = edges.rows[first], edges.rows[last]
+    if _lacks_label(edges, first, last) and _ends_in_total(cells.loc[start:end], sheet, layout):
+        notes.append(f"Left out row {end}, which has no label, as a total.")
+        end = edges.rows[last - 1]
 
-    skipped = cells[(cells.index < start) | (cells.index > end)].drop(edges.rows[used])
+    is_around = (whole.index < start) | (whole.index > edges.rows[last])
+    skipped = whole[is_around & filled.any(axis=1)].drop(edges.rows[used])
     if len(skipped):
         texts = [" ".join(filter(None, row)) for row in skipped.to_numpy()]
         notes.append(f"Ignored {counted(len(texts), 'row')} around the data: {quoted(*texts)}.")
@@ -64,14 +77,49 @@ def find_body(sheet: Sheet, layout: Layout, notes: list[str]) -> pd.DataFrame:
     body = whole.loc[start:end, cells.columns] if len(names) == 1 else cells.loc[start:end]
     if header is None:
         if first and sheet.delimiter == "," and len(names) == 2 and not edges.dated.any():
+            wider = (body.iloc[:, 1] != "").idxmax()
             raise TableError(
-                f"Row {start} has more cells than row {edges.rows[first - 1]}. Name every column "
+                f"Row {wider} has more cells than row {edges.rows[first - 1]}. Name every column "
                 f"or, if the commas are decimal marks, pass {layout.option('decimal', ',')}"
             )
         notes.append("No header: the columns are called 'column 1', 'column 2' and so on.")
     elif sheet.delimiter:
         _check_overflow(body, names)
     return body.set_axis(unique_names(names), axis=1)
+
+
+def _main_table(cells: pd.DataFrame, date_format: str | None) -> pd.Index:
+    """Of tables that stand below each other, the rows of the first that runs over time."""
+    widths = (cells != "").astype(bool).sum(axis=1)
+    is_gap = matches(cells.iloc[:, 0], _COMMENT) | (widths == 0)
+    blocks = (is_gap & ~is_gap.shift(fill_value=False)).cumsum()
+    # A header is the first row of several cells after a gap. One that recurs starts no new table.
+    headers = cells.loc[blocks[~is_gap & (widths > 1)].drop_duplicates().index]
+    for column in cells:
+        headers = headers[~matches(headers[column], r"[^\pL]*\d.*")]
+    headers = headers.drop_duplicates()
+    if len(headers) > _MOST_TABLES or not is_gap.any():
+        return cells.index
+
+    starts = []
+    for row, end in pairwise([*headers.index, cells.index[-1]]):
+        # Where the dates just go on beneath it, the row is a remark within one table.
+        names_time = any(map(is_time_name, cells.loc[row]))
+        if names_time or not _count_times(cells.loc[row:end], date_format):
+            starts.append(blocks[row])
+    for _, table in cells.groupby(np.searchsorted(starts, blocks, side="right")):
+        if _count_times(table, date_format) >= TABLE_ROWS:
+            return table.index
+    return cells.index
+
+
+def _count_times(rows: pd.DataFrame, date_format: str | None) -> int:
+    """How many rows hold a date, or start with a year or with a number such as 'Nth day'."""
+    rows = rows.iloc[:PEEK_ROWS]
+    first = rows.iloc[:, 0]
+    numbered = r"\d+" if any(map(is_time_name, first)) else YEAR
+    has_date = (cell_kinds(rows.to_numpy(object), date_format) == DATE).any(axis=1)
+    return int((has_date | matches(first, numbered)).sum())
 
 
 def _row_of_times(edges: Edges) -> int | None:
@@ -98,9 +146,9 @@ def _row_of_times(edges: Edges) -> int | None:
 
 
 def _are_times(numbers: np.ndarray, after_label: bool) -> bool:
-    cells = strings(numbers)
+    cells = without_footnotes(strings(numbers))
     if matches(cells, YEAR).all():
-        steps = np.diff([int(text[-4:]) for text in numbers])
+        steps = np.diff([int(text[-4:]) for text in cells])
         steps = steps[steps != 0] * np.sign(steps.sum())
         if len(steps) < 2:
             return after_label and list(steps) == [1]
@@ -188,6 +236,28 @@ def _last_row(edges: Edges, first: int) -> int:
     is_footer = (total | remark | label) & (edges.count(DATE, edges.dated) == 0)
     is_footer[first] = False
     return int(np.flatnonzero(~is_footer)[-1])
+
+
+def _lacks_label(edges: Edges, first: int, last: int) -> bool:
+    """Whether the last row holds only numbers, and no date or name as the row above it does."""
+    labels = edges.kinds[:, edges.dated.argmax()]  # the first column, if none holds dates
+    has_words = np.isin(edges.kinds[last], [DATE, TEXT]).any()
+    return last - first > 1 and labels[last] == BLANK != labels[last - 1] and not has_words
+
+
+def _ends_in_total(body: pd.DataFrame, sheet: Sheet, layout: Layout) -> bool:
+    """Tell a total from a last row whose date is missing, which is refused."""
+    if matches(sheet.cells.iloc[:1, 0], _COMMENT).all():
+        return True  # analytics tools always add one, and for a rate it is an average
+    decimal = layout.decimal or ("," if sheet.delimiter == ";" else ".")
+    for _, column in body.items():
+        with suppress(TableError):  # a column of dates or names
+            values = read_numbers(column, Layout(decimal=decimal, fill="zero"), [])
+            parts, total = np.nan_to_num(values[:-1]), values[-1]
+            is_sum = total != 0 and np.isclose(total, parts.sum(), rtol=_ROUNDING)
+            if is_sum or 0 < _TOTAL_OVER_LARGEST * parts.max() < total:
+                return True
+    return False
 
 
 def _check_overflow(body: pd.DataFrame, names: list[str]) -> None:

@@ -149,6 +149,12 @@ def readings(times: pd.Series, layout: Layout) -> list[Reading]:
     if not fitting:
         nearest = min(attempts, key=lambda tried: np.count_nonzero(tried.wall.isna()))
         wrong = cells[nearest.wall.isna()]
+        if matches(wrong, r"\d{4}-?W(?:0+|53|54)").all():
+            raise TableError(
+                f"Row {wrong.index[0]}: {quoted(wrong.iloc[0])} is not a week of the ISO calendar, "
+                "so the dates are unknown. Add a column of dates, or pass "
+                f"{layout.option('in_order', True)}."
+            )
         like = "like the others" if len(wrong) < len(cells) else "in a known form"
         expected = f"in the form {date_format}" if date_format else like
         raise TableError(

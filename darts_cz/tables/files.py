@@ -6,6 +6,7 @@ import re
 import zipfile
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,17 +15,19 @@ import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from . import model
-from .cells import PEEK_ROWS, STRING, cell_text, strings
+from .cells import PEEK_ROWS, STRING, cell_text, matches, replaced, strings
 from .model import Layout, TableError, check_size, find_name, quoted
 from .numbers import is_number
 
+Source = str | PathLike[str] | BinaryIO
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # A table has too few letters to tell one 8-bit code page from another.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_TABLE_ROWS = 10  # a sheet with fewer rows of numbers may be a cover or a summary
+TABLE_ROWS = 10  # fewer rows of numbers may be a cover or a summary
+_COUNTING_SHARE = 0.7  # below 1, since a list of codes starts again for each dimension
 _PEEK_CHARACTERS = 1_000_000  # so that a large file is not split whole for its first lines
 _LINE_START = 300  # characters, which are enough to find a line's delimiter
 _LONGEST_CAUSE = 150  # characters of a parser's error, to keep the message short
@@ -35,9 +38,11 @@ class Sheet:
     cells: pd.DataFrame  # indexed by the row numbers that the user's editor shows
     delimiter: str | None = None
     counts_from_1904: bool = False
+    has_rival: bool = False  # another sheet of the workbook could be the table
 
 
-def load(source: Path | BinaryIO, layout: Layout, notes: list[str]) -> Sheet | pd.DataFrame:
+def load(source: Source, layout: Layout, notes: list[str]) -> Sheet | pd.DataFrame:
+    source = Path(source) if isinstance(source, str | PathLike) else source
     name = source.name if isinstance(source, Path) else "the input"
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if layout.sheet and suffix not in WORKBOOKS:
@@ -51,7 +56,9 @@ def load(source: Path | BinaryIO, layout: Layout, notes: list[str]) -> Sheet | p
         data = _bytes(source)
         if suffix in WORKBOOKS:
             return _workbook(data, layout, notes)
-        return _parquet(data) if suffix in {".parquet", ".pq"} else _delimited(data, layout.decimal)
+        if suffix in {".parquet", ".pq"}:
+            return _parquet(data)
+        return _delimited(_text(data, layout, notes), layout.decimal)
     except TableError:
         raise
     except OSError as error:
@@ -74,21 +81,38 @@ def _bytes(source: Path | BinaryIO) -> bytes:
     return data
 
 
-def _delimited(data: bytes, decimal: str | None) -> Sheet:
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    text = data.decode(found["encoding"]) if found["encoding"] else None
+def _text(data: bytes, layout: Layout, notes: list[str]) -> str:
+    encoding = layout.encoding
+    if not encoding:
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+        encoding = found["encoding"] or "utf-8"
+    way_out = (
+        f"name its encoding, as in {layout.option('encoding', 'cp1250')} (Central European), "
+        "cp850 (DOS) or mac-roman"
+    )
+    try:
+        text = data.decode(encoding)
+    except LookupError as error:
+        raise TableError(f"There is no text encoding {quoted(encoding)}: {way_out}.") from error
+    except UnicodeError:
+        text = None
     if text is None or "\0" in text:
-        raise TableError("The file is not text. Save it as CSV in UTF-8, .xlsx or .parquet.")
+        raise TableError(
+            f"The file is not text in {encoding}. Save it as CSV in UTF-8, or {way_out}."
+        )
+    if "1252" in encoding and not layout.encoding and not text.isascii():
+        notes.append(f"The file was read as Windows-1252. If letters look wrong, {way_out}.")
+    return text.removeprefix("\ufeff")
+
+
+def _delimited(text: str, decimal: str | None) -> Sheet:
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     if not text:
         raise TableError("The file is empty. Export it again.")
     lines = text[:_PEEK_CHARACTERS].split("\n")[:PEEK_ROWS]
-    sample = "\n".join(_shortened(line) for line in lines if line.strip())
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
-    delimiter = (dialect and dialect.delimiter) or ","
-    if delimiter == decimal and "," not in lines[0] and '"' not in sample:
-        delimiter = ";"  # one column, whose commas are decimal marks
-    width = max(line.count(delimiter) for line in lines) + 1
+    delimiter = _delimiter(lines, decimal)
+    last_lines = text[-_PEEK_CHARACTERS:].split("\n")[-PEEK_ROWS:]  # a second table may be wider
+    width = max(line.count(delimiter) for line in lines + last_lines) + 1
     line_count = text.count("\n") + 1
     check_size(rows=line_count, columns=width)
     cells = pd.read_csv(
@@ -105,6 +129,21 @@ def _delimited(data: bytes, decimal: str | None) -> Sheet:
         heights += sum(cells[column].str.count("\n").to_numpy(int) for column in cells)
     cells.index = pd.Index(heights.cumsum() - heights + 1)
     return Sheet(cells, delimiter)
+
+
+def _delimiter(lines: list[str], decimal: str | None) -> str:
+    starts = [_shortened(line) for line in lines if line.strip()]
+    starts = [line for line in starts if not line.startswith("# ")] or starts
+    # A cell often holds commas, but hardly ever a tab. Beside another delimiter, a tab is padding.
+    unquoted = replaced(strings(starts), '"[^"]*"', "text")
+    if matches(unquoted, r".*[^,;|\s] *\t\s*[^,;|\s].*").mean() > 0.5:
+        return "\t"
+    sample = "\n".join(starts)
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
+    delimiter = (dialect and dialect.delimiter) or ","
+    if delimiter == decimal and "," not in lines[0] and '"' not in sample:
+        return ";"  # one column, whose commas are decimal marks
+    return delimiter
 
 
 def _shortened(line: str) -> str:
@@ -125,24 +164,36 @@ def _workbook(data: bytes, layout: Layout, notes: list[str]) -> Sheet:
     names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     if layout.sheet:
         names = [find_name(layout.sheet, book.sheet_names, layout.option("sheet"))]
-    sheets, sizes = {}, {}
+    sizes, totals = {}, {}
     for name in names:
-        sheets[name] = _sheet_cells(book.get_sheet_by_name(name, load_merged_cells=False))
-        top = sheets[name].iloc[:PEEK_ROWS].to_numpy(object)
+        top = _sheet_cells(book, name, PEEK_ROWS).to_numpy(object)
         numeric = is_number(strings(top.ravel())).reshape(top.shape)
-        sizes[name] = max(numeric.sum(axis=0).max(initial=0), numeric.sum(axis=1).max(initial=0))
-        if sizes[name] >= _TABLE_ROWS:
-            break
-    name = max(sizes, key=sizes.__getitem__)
+        lines = zip([*top, *top.T], [*numeric, *numeric.T], strict=True)
+        sizes[name] = max((_count_values(line[mask]) for line, mask in lines), default=0)
+        totals[name] = numeric.sum()
+    # Of the sheets that are large enough, the first wins.
+    name = max(names, key=lambda name: min(sizes[name], TABLE_ROWS))
     if len(names) > 1:
         notes.append(f"Sheet: {quoted(name)}, of {quoted(*names)} ({layout.option('sheet')}).")
-    # Calamine applies the date system to cells formatted as dates, but does not say which it is.
-    return Sheet(sheets[name], None, bool(re.search(rb"date1904=.(1|true)", settings)))
+    return Sheet(
+        _sheet_cells(book, name),
+        # Calamine applies the date system to cells formatted as dates, but does not report it.
+        counts_from_1904=bool(re.search(rb"date1904=.(1|true)", settings)),
+        has_rival=any(totals[other] >= TABLE_ROWS for other in names if other != name),
+    )
 
 
-def _sheet_cells(sheet: CalamineSheet) -> pd.DataFrame:
-    check_size(rows=sheet.total_height, columns=sheet.total_width)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+def _count_values(numbers: np.ndarray) -> int:
+    """How many numbers a row or column holds, or 0 if they count up as years and codes do."""
+    steps = np.diff(pd.to_numeric(numbers, errors="coerce"))
+    is_counting = (steps == 1).sum() > _COUNTING_SHARE * len(steps)
+    return 0 if is_counting else len(numbers)
+
+
+def _sheet_cells(book: CalamineWorkbook, name: str, most_rows: int | None = None) -> pd.DataFrame:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    check_size(rows=most_rows or sheet.total_height, columns=sheet.total_width)
+    rows = sheet.to_python(skip_empty_area=False, nrows=most_rows, preserve_errors=True)
     texts = [[_sheet_text(cell) for cell in row] for row in rows]
     return pd.DataFrame(texts, index=range(1, len(rows) + 1), dtype=STRING)
 

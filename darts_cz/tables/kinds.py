@@ -7,7 +7,7 @@ import pandas as pd
 
 from .cells import distinct, is_empty, is_text, matches, strings
 from .dates import YEAR, is_date
-from .numbers import AMOUNT_CELL, BLANK_CELL, SWITCH, is_number
+from .numbers import AMOUNT_CELL, BLANK_CELL, SWITCH, is_number, without_footnotes
 
 BLANK, NUMBER, AMOUNT, DATE, YES_NO, TEXT = "blank", "number", "amount", "date", "yes/no", "text"
 TOTAL = r"(?:grand |sub)?(?:total[es]?|sum(?:me)?|(?:ins)?gesamt|average|mean|annual)\b.*"
@@ -23,6 +23,7 @@ NAMES = {
     "hour": "hour|hr|stunde|hora|heure",
     "minute": "minute",
 }
+_QUALIFIERS = "^(fiscal|calendar|iso|nth) | (name|no|nr|num|number|index|of year)$"
 # A column's kind is judged on an even spread of its rows, to keep long tables quick.
 _SPREAD_ROWS, _SPREAD_DISTINCT_CELLS = 5000, 100
 
@@ -33,7 +34,7 @@ def is_time_name(name: object) -> bool:
 
 def is_named(name: object, unit: str) -> bool:
     """Whether a column is called by a unit of time, as 'Fiscal Year' and 'week_no' are."""
-    core = re.sub(r"^(fiscal|calendar|iso) | (name|no|nr|num|number)$", "", " ".join(words(name)))
+    core = re.sub(_QUALIFIERS, "", " ".join(words(name)))
     return bool(re.fullmatch(NAMES[unit], core))
 
 
@@ -52,6 +53,8 @@ def cell_kinds(texts: np.ndarray, date_format: str | None) -> np.ndarray:
     doubtful = np.flatnonzero(np.isin(kinds, [TEXT, AMOUNT]) & matches(cells, r".*\p{Nd}.*"))
     if len(doubtful):
         kinds[doubtful[is_date(cells.iloc[doubtful], date_format)]] = DATE
+    amounts = np.flatnonzero(kinds == AMOUNT)
+    kinds[amounts[is_number(without_footnotes(cells.iloc[amounts]))]] = NUMBER
     return kinds[codes].reshape(texts.shape)
 
 

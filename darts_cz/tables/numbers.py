@@ -8,7 +8,8 @@ import pandas as pd
 from .cells import PEEK_ROWS, as_text, distinct, floats, is_empty, is_text, matches, replaced
 from .model import Layout, TableError, quoted
 
-BLANK_CELL = r"|na|n/a|#n/a|nan|nat|null|none|<na>|\.{1,3}|…|:"
+# Statistical offices add the reason for a blank: ': c' and '[c]' are confidential.
+BLANK_CELL = r"|na|n/a|#n/a|nan|nat|null|none|<na>|\.{1,3}|…|:(?: ?@?[a-z]{1,3})?|\[[cxz]\]"
 SWITCH = "true|yes|false|no"
 _DASH = "[-\u2212\u2013\u2014]"
 _CODES = "EUR|USD|GBP|CHF|SEK|NOK|DKK|PLN|CZK|HUF|JPY|CNY|INR|CAD|AUD|BRL"
@@ -22,6 +23,17 @@ AMOUNT_CELL = "|".join(
         r"\pL{1,3}(?:\.?\pZ|\.?\d+[.,])[\d,. ]+",  # ca. 12, R12.50
         rf"[^\pL\d]*{_DASH}[^\pL\d]*",
         r"#[\pL/0]+[!?]",  # #DIV/0!
+        r"[-\d.,]*(?:[ÊÿÕÐÛœ][\d.,]+)+\D{0,4}",  # a Mac or DOS gap or sign, read as Windows-1252
+    ]
+)
+# Letters that may scale a value, as in '1.2K', '3 m' and '2 bn', are no footnotes.
+_FOOTNOTE = "|".join(
+    [
+        r"\pZb?c?d?e?f?i?p?r?s?u?z?",  # Eurostat's flags, which combine in this order
+        r"\pZ[anxACDFSUX]",
+        r"\pZ?[eprEPR]",  # estimated, provisional, revised
+        r"\pZ?[(\[](?i:[a-fnprsuxz])[)\]]",
+        r"\pZ?[*†]+",
     ]
 )
 _NO_UNIT = r"-?[\d.,]*"
@@ -33,8 +45,12 @@ def is_number(cells: pd.Series) -> np.ndarray:
     return matches(_bare(cells), f"{_pattern('.')}|{_pattern(',')}")
 
 
+def without_footnotes(cells: pd.Series) -> pd.Series:
+    return replaced(cells, rf"([\d%])(?:{_FOOTNOTE})$", r"\1")
+
+
 def has_decimal_commas(cells: pd.Series) -> bool:
-    bare = _bare(cells)
+    bare = _bare(without_footnotes(cells))
     return bool(matches(bare, _pattern(",")).sum() > matches(bare, _pattern(".")).sum())
 
 
@@ -57,6 +73,10 @@ def read_numbers(
         cells = replaced(replaced(cells, "(?i)^(true|yes)$", "1"), "(?i)^(false|no)$", "0")
     blank, dash = matches(cells, BLANK_CELL), matches(cells, f"{_DASH}+")
     has_units = not matches(cells, _NO_UNIT).all()
+    if has_units and not matches(cells, f".*(?:{_CURRENCY}).*").any():  # beside £1, 85p is pence
+        written, cells = cells, without_footnotes(cells)
+        if not cells.equals(written):
+            notes.append("Read the letters or marks after values as footnotes, and dropped them.")
     bare = _bare(replaced(cells, rf"(\d)\pZ?{_WORD}$", r"\1")) if has_units else cells
     below_one = matches(bare, "< ?1")
     readable = blank | dash | below_one | is_number(bare)

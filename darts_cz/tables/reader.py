@@ -2,16 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import BinaryIO
 
 import pandas as pd
 
 from .body import find_body
 from .cells import PEEK_ROWS, floats, is_empty, matches
 from .dates import SERIAL_DAY, is_packed_date
-from .files import Sheet, load
+from .files import Sheet, Source, load
 from .kinds import is_time_name
 from .model import NO_OPTIONS, Layout, Table, TableError, folded
 from .numbers import has_decimal_commas, read_numbers
@@ -22,20 +19,27 @@ _MARKED = r"[^:/]*\d[.,]\d[^:/]*"
 _WHOLE = r"|0|-?[1-9]\d{0,14}"  # these lose nothing as numbers, even if they are ids
 
 
-def read_table(
-    source: str | PathLike[str] | BinaryIO,
-    layout: Layout = NO_OPTIONS,
-    earlier: Table | None = None,
-) -> Table:
+def read_table(source: Source, layout: Layout = NO_OPTIONS, earlier: Table | None = None) -> Table:
     """Read the series in a file: `read_frame`, and then `to_table`."""
-    frame, notes = read_frame(source, layout)
-    table = to_table(frame, layout, earlier)
-    return replace(table, notes=list(dict.fromkeys(notes + table.notes)))
+    file_notes: list[str] = []
+    notes: list[str] = []
+    sheet = load(source, layout, file_notes)
+    try:
+        table = to_table(_frame_of(sheet, layout, notes), layout, earlier)
+        is_known = table.layout.time or layout.targets
+        if isinstance(sheet, Sheet) and sheet.has_rival and not is_known:
+            raise TableError(
+                "The sheet has no dates, so it may be a list of codes. "
+                f"Name the sheet that holds the table with {layout.option('sheet')}."
+            )
+    except TableError as error:
+        # The real cause may be the sheet or the encoding that was assumed.
+        error.args = ("\n".join([str(error), *file_notes]),)
+        raise
+    return replace(table, notes=list(dict.fromkeys(file_notes + notes + table.notes)))
 
 
-def read_frame(
-    source: str | PathLike[str] | BinaryIO, layout: Layout = NO_OPTIONS
-) -> tuple[pd.DataFrame, list[str]]:
+def read_frame(source: Source, layout: Layout = NO_OPTIONS) -> tuple[pd.DataFrame, list[str]]:
     """Read a CSV, Excel or Parquet file, or a stream of CSV. Return it, and notes for the user.
 
     Parquet keeps its types. Other files are indexed by row number, and a column stays text where
@@ -47,9 +51,12 @@ def read_frame(
         If the file is unreadable, or holds no table.
     """
     notes: list[str] = []
-    sheet = load(Path(source) if isinstance(source, str | PathLike) else source, layout, notes)
+    return _frame_of(load(source, layout, notes), layout, notes), notes
+
+
+def _frame_of(sheet: Sheet | pd.DataFrame, layout: Layout, notes: list[str]) -> pd.DataFrame:
     if not isinstance(sheet, Sheet):
-        return sheet, notes
+        return sheet
     body = find_body(sheet, layout, notes)
     heads = {name: cells.iloc[:PEEK_ROWS] for name, cells in body.items()}
     usual_mark = "." if sheet.delimiter == "," else None
@@ -65,7 +72,7 @@ def read_frame(
         elif not is_time and key not in folded(layout.ids + layout.ignored):
             cells = _typed(cells, layout, usual_mark, notes)
         columns[name] = cells
-    return pd.DataFrame(columns), notes
+    return pd.DataFrame(columns)
 
 
 def _typed(cells: pd.Series, layout: Layout, usual_mark: str | None, notes: list[str]) -> pd.Series:

@@ -14,11 +14,13 @@ from .model import Layout, TableError, quoted
 QUARTER_NAME = r"(?:q|qtr|quarter) ?[1-4]|[1-4] ?q"
 _ID_WORDS = {"id", "store", "shop", "sku", "item", "product", "region", "branch", "site", "filiale"}
 _SEASON = r"(?:i{1,3}|iv)(?:\W.*)?|winter|spring|summer|autumn|fall"
+_NUMBERED = r"\D*\d+\D*"
+_WEEKS_IN_YEAR = (52, 53)
 # The parts of a date: the number of the last one, and their labels.
 _PARTS = {
     "quarter": ((4,), QUARTER_NAME),
     "month": ((12,), MONTH_NAME + r"|m\d\d"),
-    "week": ((52, 53), r"(?:w|wk|kw|week) ?\d\d?"),
+    "week": (_WEEKS_IN_YEAR, r"(?:w|wk|kw|week) ?\d\d?"),
     "day": ((31,), r"day ?\d\d?"),
 }
 _PARTS_OF_DAY = (24, 48, 96)  # hours, half hours and quarter hours
@@ -59,8 +61,10 @@ def join_time(
     parts: list[str] = []
     head = as_text(times.iloc[:SAMPLE_ROWS])
     if times.dtype.kind != "M" and (matches(head, f"|{YEAR}").all() or is_named(time, "year")):
-        times = replaced(as_text(filled_down(times)), r"(?i)^fy ?(\d{4})$", r"\1")
-        times, parts = _join_year(frame, times, free, layout)
+        times, parts = _join_year(frame, _bare_years(times), free, layout)
+    elif matches(head, _NUMBERED).all() and (years := _years_of_weeks(frame, time, free)):
+        times, _ = _join_year(frame, _bare_years(frame[years]), [time], layout)
+        parts = [years]
     free = [name for name in free if name not in parts]
     clock, names = _find_clock(frame, free)
     if clock is not None and times.duplicated().any():
@@ -68,6 +72,21 @@ def join_time(
         if not matches(days, ".*:.*").any():
             times, parts = days + " " + clock, parts + names
     return times.rename(time), parts
+
+
+def _bare_years(column: pd.Series) -> pd.Series:
+    return replaced(as_text(filled_down(column)), r"(?i)^fy ?(\d{4})$", r"\1")
+
+
+def _years_of_weeks(frame: pd.DataFrame, time: str, free: list[str]) -> str | None:
+    """Where the time is a week that starts again each year, the column of those years."""
+    for name in free:
+        if _is_run_of_years(frame[name], as_text(frame[name].iloc[:SAMPLE_ROWS])):
+            weeks = _numbers_in(as_text(frame[time]), _NUMBERED)
+            years = _bare_years(frame[name])
+            if _cycles(weeks, years, _WEEKS_IN_YEAR, False) or _weeks_run_on(weeks, years):
+                return name
+    return None
 
 
 def _join_year(
@@ -96,13 +115,16 @@ def is_unread_part(column: pd.Series, times: pd.Series) -> bool:
     codes, labels = distinct(column)
     if _ID_WORDS & set(words(column.name)):
         return False
-    numbers = _numbers_in(as_text(labels), r"\D*\d+\D*")
+    numbers = _numbers_in(as_text(labels), _NUMBERED)
     numbered = np.ptp(numbers) == len(labels) - 1 and numbers.min() <= 1
     cycling = (np.diff(codes) < 0).any()
     if not matches(as_text(times.iloc[:SAMPLE_ROWS]), YEAR).all():
         return bool(numbered and cycling and len(labels) in _PARTS_OF_DAY)
     if not numbered:
-        seasons = is_time_name(column.name) or matches(as_text(labels), _SEASON).all()
+        # In the corner of a table with years across it, 'Time' and 'Year' name the header.
+        names_header = words(column.name) == ["time"] or is_named(column.name, "year")
+        names_part = is_time_name(column.name) and not names_header
+        seasons = names_part or matches(as_text(labels), _SEASON).all()
         return bool(seasons or (cycling and len(labels) == 12))
     return len(labels) in _PARTS_OF_YEAR or bool(cycling and len(labels) in (2, 4))
 
@@ -152,14 +174,15 @@ def _find_part(
         if len(labels) > 2 * max(counts) + 10:
             continue
         labels = as_text(labels)
-        labelled = len(labels) > 2 and matches(labels, label).mean() > _MAJORITY
+        is_part = len(labels) > 2 and matches(labels, label).mean() > _MAJORITY
         labels = numbered_months(labels)
         numbers = _numbers_in(labels, r"(?:[mpqt]|period)?\W*\d+\W*")
+        is_part = is_part or _cycles(numbers[codes], whole, counts, is_time_name(name))
+        if unit == "week" and not is_part:
+            is_part = _weeks_run_on(_numbers_in(labels, _NUMBERED)[codes], whole)
         named = is_named(name, unit) and (unit != "week" or len(labels) > 5)  # not of a month
-        if named or (
-            not _ID_WORDS & set(words(name))
-            and (labelled or _cycles(numbers[codes], whole, counts, is_time_name(name)))
-        ):
+        is_id = _ID_WORDS & set(words(name)) and unit not in words(name)
+        if named or (is_part and not is_id):
             bare = replaced(labels, r"^\D*(\d+)\D*$", r"\1")
             return bare.take(codes).set_axis(frame.index).rename(name)
     return None
@@ -180,6 +203,17 @@ def _cycles(numbers: np.ndarray, whole: pd.Series, counts: tuple[int, ...], name
         return named
     in_turn = max((steps == 1).mean(), (steps == -1).mean()) > _MAJORITY
     return named or in_turn or pairs.value_counts().nunique() == 1
+
+
+def _weeks_run_on(numbers: np.ndarray, years: pd.Series) -> bool:
+    """Whether numbers run on from the last week of each year to the first week of the next."""
+    if np.isnan(numbers).any() or numbers.max() not in _WEEKS_IN_YEAR:
+        return False
+    spans = pd.Series(numbers).groupby(years.array).agg(["min", "max", "nunique"])
+    is_unbroken = (spans["max"] - spans["min"] + 1 == spans["nunique"]).all()
+    wraps = spans["max"].iloc[:-1].isin(_WEEKS_IN_YEAR).all() and (spans["min"].iloc[1:] == 1).all()
+    # The same numbers in each of several years could be ids.
+    return bool(is_unbroken and wraps and (len(spans) == 1 or len(spans.drop_duplicates()) > 1))
 
 
 def _check_year_start(years: pd.Series, parts: pd.Series, count: int, layout: Layout) -> None:

@@ -56,6 +56,40 @@ def test_names_survive_each_encoding(read, name, encoding):
     assert read(f"date,{name}\n{ROWS}".encode(encoding)).layout.targets == (name,)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1250", "Tržby měsíčně"), ("cp850", "Größe"), ("mac-roman", "Coût")]
+)
+def test_a_named_encoding(read, encoding, name):
+    content = f"date;{name}\n2020-01;1\xa0200,5\n2020-02;3".encode(encoding)
+    assert read(content, encoding=encoding).frames[()][name].tolist() == [1200.5, 3]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [
+        ("cp1250", "1200 ťů"),
+        ("cp850", "1\xa0200"),
+        ("cp850", "£1200"),
+        ("mac-roman", "1\xa0200"),
+        ("mac-roman", "€1200"),
+        ("mac-roman", "\u20131200"),
+    ],
+)
+def test_numbers_in_another_encoding_are_refused_naming_the_option(read, encoding, cell):
+    rows = [f"{day:%Y-%m};{cell};{day.month}.5" for day in MONTHS]
+    with pytest.raises(TableError, match="--encoding"):
+        read("\n".join(["date;sales;price", *rows]).encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("klingon", "no text encoding 'klingon'"), ("hex", "no text"), ("utf-8", "not text in utf-8")],
+)
+def test_a_wrong_encoding(read, encoding, message):
+    with pytest.raises(TableError, match=message):
+        read(f"date,Größe\n{ROWS}".encode("cp850"), encoding=encoding)
+
+
 def test_utf8_that_starts_late_in_the_file(read):
     rows = [f"{'a' * 100},{step},1.5" for step in range(3000)] + ["é,0,1.5", "é,1,2.5"]
     assert list(read(["id,step,y", *rows], ids=("id",)).frames)[1] == ("é",)
@@ -94,6 +128,31 @@ def test_hidden_sheets_and_notes_are_passed_over(read):
     book = workbook(old=sheet_of(values=[1, 2, 3, 4]), notes=notes, new=sheet_of(), hidden=["old"])
     assert_clean(read(book, "a.xlsx"))
     assert read(book, "a.xlsx", sheet="old").frames[()].y.tolist() == [1, 2, 3, 4]
+
+
+YEARS = list(range(2004, 2024))
+BY_COUNTRY = [
+    ["TIME", *YEARS],
+    *([name, *(year % 7 / 2 for year in YEARS)] for name in ["Austria", "Belgium"]),
+]
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_list_of_years_and_positions_is_passed_over(read, numbered):
+    codes = [["Dimension", "Label"], ["Country", "Austria"], *(["Time", year] for year in YEARS)]
+    if numbered:
+        codes = [[*row, position or "Position"] for position, row in enumerate(codes)]
+    table = read(workbook(codes=codes, data=BY_COUNTRY), "a.xlsx")
+    assert [len(frame) for frame in table.frames.values()] == [20, 20]
+
+
+def test_a_list_of_codes_is_not_forecast(read):
+    codes = [["Code", "Kind"], *([code**3 % 997, "region"] for code in range(10, 40))]
+    book = workbook(codes=codes, data=BY_COUNTRY)
+    with pytest.raises(TableError, match=r"(?s)list of codes.*'codes', 'data'"):
+        read(book, "a.xlsx")
+    assert len(read(book, "a.xlsx", sheet="data").frames) == 2
+    assert len(read(book, "a.xlsx", sheet="codes").frames[()]) == 30
 
 
 @pytest.mark.parametrize("times", [MONTHS, (MONTHS - pd.Timestamp("1904-01-01")).days])
@@ -174,7 +233,7 @@ def test_parquet_keeps_its_zone_and_every_digit(read):
         (CLEAN, "a.parquet", "Cannot read a.parquet"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:30], "a.gz", "Cannot read a.gz"),
         (CLEAN.replace("1300", "1,300"), "a.csv", "Row 3 has more cells"),
-        ("y\n" + "1\n" * 300 + "1,300", "a.csv", "line 302"),
+        ("y\n" + "1\n" * 300 + "1,300", "a.csv", "Row 302 has more cells"),
         ('"A\ntitle"\n\n' + CLEAN.replace("1300", "?"), "a.csv", "Row 6: '\\?'"),
         (CLEAN.replace("2020-01-01", "2020-01-0x"), "a.csv", "Row 2: '2020-01-0x'"),
         (CLEAN.replace("2020-04-01", "2020-04-31"), "a.csv", "Row 5: '2020-04-31'"),
