@@ -15,7 +15,7 @@ MAX_CELLS = 50_000_000
 WORKBOOK_DIGITS = 15  # A spreadsheet rounds longer numbers.
 _MOST_QUOTED, _LONGEST_QUOTED = 12, 40  # texts, and characters of each, to keep a message short
 # The Python argument for each field that lists columns.
-_ARGUMENTS = {
+COLUMN_ARGUMENTS = {
     "targets": "target",
     "ids": "id",
     "ignored": "ignore",
@@ -71,12 +71,12 @@ class Layout:
     @classmethod
     def from_arguments(cls, **arguments: Any) -> "Layout":
         """Take the arguments as messages name them, such as ``target="y"`` or ``id=["a", "b"]``."""
-        for name, argument in _ARGUMENTS.items():
+        for name, argument in COLUMN_ARGUMENTS.items():
             if (given := arguments.pop(argument, None)) is not None:
                 listed = [given] if isinstance(given, str | int) else given
                 arguments[name] = tuple(map(str, listed))
         public = fields(cls)[:-3]  # users do not set the last three
-        accepted = [_ARGUMENTS.get(setting.name, setting.name) for setting in public]
+        accepted = [COLUMN_ARGUMENTS.get(setting.name, setting.name) for setting in public]
         if unknown := arguments.keys() - {setting.name for setting in fields(cls)}:
             raise TableError(
                 f"There is no argument {quoted(*unknown)}. Those for the table are: "
@@ -86,7 +86,7 @@ class Layout:
 
     def option(self, name: str, value: str | bool | list[str] | None = None) -> str:
         """How the caller would set a field: ``--fill zero``, or ``fill='zero'``."""
-        argument = _ARGUMENTS.get(name, name)
+        argument = COLUMN_ARGUMENTS.get(name, name)
         if not self.flags:
             return f"{argument}={'' if value is None else repr(value)}"
         flag = "--" + argument.removesuffix("s").replace("_", "-")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from .cells import SAMPLE_ROWS, UNNAMED, as_text, filled_down, is_empty, is_text, is_whole, matches
 from .dates import MONTH_NAME
 from .kinds import NUMBER, TEXT, column_kind, is_named, is_time_name, words
-from .model import Layout, TableError, find_name, quoted
+from .model import COLUMN_ARGUMENTS, Layout, TableError, find_name, quoted
 from .numbers import is_number
 from .time_columns import QUARTER_NAME, find_time, is_unread_part, join_time
 
@@ -67,20 +68,12 @@ def assign_roles(
 
 
 def _match_names(layout: Layout, names: list[str]) -> Layout:
-    def match(role: str) -> tuple[str, ...]:
+    time = find_name(layout.time, names, layout.option("time")) if layout.time else None
+    roles: dict[str, Any] = {}
+    for role in COLUMN_ARGUMENTS:
         found = (find_name(name, names, layout.option(role)) for name in getattr(layout, role))
-        return tuple(dict.fromkeys(found))
-
-    layout = replace(
-        layout,
-        time=find_name(layout.time, names, layout.option("time")) if layout.time else None,
-        targets=match("targets"),
-        ids=match("ids"),
-        past_covariates=match("past_covariates"),
-        future_covariates=match("future_covariates"),
-        static_covariates=match("static_covariates"),
-        ignored=match("ignored"),
-    )
+        roles[role] = tuple(dict.fromkeys(found))
+    layout = replace(layout, time=time, **roles)
     for name in layout.columns:
         if layout.columns.count(name) > 1:
             raise TableError(f"Column {quoted(name)} is named twice. Give it one role.")
