@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .cells import as_text, matches, replaced, strings, unique_names
+from .cells import UNNAMED, as_text, matches, replaced, strings, unique_names
 from .dates import CLOCK, FEWEST_HEADER_DATES, MONTH_NAME, YEAR, is_date, is_packed_date
 from .kinds import DATE, NUMBER, TEXT, TOTAL, column_kind
 from .model import Layout, check_size, folded, quoted
@@ -27,6 +27,10 @@ def unpivot(frame: pd.DataFrame, layout: Layout, notes: list[str]) -> tuple[pd.D
     # A mistyped date among the names is refused later, not left out.
     if unit in ("date", "year"):
         across |= free & (np.cumsum(across) > 0) & matches(names, r".*\d\d.*")
+        # In a workbook, footnote letters stand in a column with no name beside each date.
+        unnamed = names[matches(names, rf"{UNNAMED}\d+")]
+        footnotes = [name for name in unnamed if column_kind(frame[name], None) != NUMBER]
+        across &= ~names.isin(footnotes).to_numpy(bool)
     check_size(rows=len(frame) * across.sum())
     values = np.column_stack([read_numbers(frame[name], layout, notes) for name in names[across]])
     trailing = names[(np.cumsum(across) > 0) & ~across & ~named]

@@ -239,10 +239,11 @@ def _last_row(edges: Edges, first: int) -> int:
 
 
 def _lacks_label(edges: Edges, first: int, last: int) -> bool:
-    """Whether the last row holds only numbers, and no date or name as the row above it does."""
+    """Whether the last row has no date or name, though the row above it has one."""
+    if not edges.dated.any() and TEXT in edges.kinds[last]:
+        return False
     labels = edges.kinds[:, edges.dated.argmax()]  # the first column, if none holds dates
-    has_words = np.isin(edges.kinds[last], [DATE, TEXT]).any()
-    return last - first > 1 and labels[last] == BLANK != labels[last - 1] and not has_words
+    return last - first > 1 and labels[last] == BLANK and labels[last - 1] != BLANK
 
 
 def _ends_in_total(body: pd.DataFrame, sheet: Sheet, layout: Layout) -> bool:

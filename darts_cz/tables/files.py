@@ -138,6 +138,8 @@ def _delimiter(lines: list[str], decimal: str | None) -> str:
     unquoted = replaced(strings(starts), '"[^"]*"', "text")
     if matches(unquoted, r".*[^,;|\s] *\t\s*[^,;|\s].*").mean() > 0.5:
         return "\t"
+    if matches(unquoted, ".*;.*").all():  # cells may hold semicolons, but not the header too
+        return ";"
     sample = "\n".join(starts)
     dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
     delimiter = (dialect and dialect.delimiter) or ","

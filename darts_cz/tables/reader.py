@@ -20,14 +20,14 @@ _WHOLE = r"|0|-?[1-9]\d{0,14}"  # these lose nothing as numbers, even if they ar
 
 
 def read_table(source: Source, layout: Layout = NO_OPTIONS, earlier: Table | None = None) -> Table:
-    """Read the series in a file: `read_frame`, and then `to_table`."""
+    """Read the series in a file: what `read_frame` does, and then `to_table`."""
     file_notes: list[str] = []
     notes: list[str] = []
     sheet = load(source, layout, file_notes)
     try:
         table = to_table(_frame_of(sheet, layout, notes), layout, earlier)
-        is_known = table.layout.time or layout.targets
-        if isinstance(sheet, Sheet) and sheet.has_rival and not is_known:
+        may_be_codes = not table.layout.time and not layout.targets
+        if may_be_codes and isinstance(sheet, Sheet) and sheet.has_rival:
             raise TableError(
                 "The sheet has no dates, so it may be a list of codes. "
                 f"Name the sheet that holds the table with {layout.option('sheet')}."

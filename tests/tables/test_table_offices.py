@@ -32,6 +32,17 @@ def test_tabs_with_commas_and_footnotes(read, times):
     assert values(read(lines, "a.tsv")) == [[1.5, 2.5, 3.5], [5.5, 6.5], [8.5, 9.5]]
 
 
+def test_footnotes_in_columns_of_their_own(read):
+    header = "TIME," + ",,".join(map(str, range(2010, 2020))) + ","
+    rows = [f"{name}," + ",p,".join(map(str, VIEWS[:10])) + ",e" for name in ("AT", "BE")]
+    assert values(read([header, *rows])) == [VIEWS[:10]] * 2
+
+
+def test_semicolons_with_commas_in_the_first_column(read):
+    lines = ["freq,geo;2021-01 ;2021-02 ;2021-03", "M,AT;1.5 ;2.5 p;3.5", "M,BE;: ;5.5 ;6.5"]
+    assert values(read(lines)) == [[1.5, 2.5, 3.5], [5.5, 6.5]]
+
+
 def test_tabs_beside_commas_are_padding(read):
     assert values(read(["date,\ty", "2020-01,\t5", "2020-02,\t7"])) == [[5, 7]]
 
@@ -52,6 +63,11 @@ def test_a_scale_is_no_footnote(read, cells):
 def test_a_total_with_no_label(read, total):
     table = read(["Day,Views", *DAILY, f",{total}"])
     assert values(table) == [VIEWS] and "Left out row 32" in table.notes[0]
+
+
+def test_a_total_beside_a_column_of_text(read):
+    rows = [f"{row},web" for row in [*DAILY, f",{sum(VIEWS)}"]]
+    assert values(read(["Day,Views,Source", *rows])) == [VIEWS]
 
 
 def test_a_total_with_no_label_beneath_years_across(read):
