@@ -250,7 +250,7 @@ def _parse(days: pd.Series, form: str) -> pd.DatetimeIndex:
     parsed = parsed.tz_localize(None).as_unit("us")
     if "%V" in form:  # pandas 2 reads week 53 of a shorter year as week 1 of the next
         is_first_week = parsed.isocalendar().week.isin([1]).to_numpy(bool)
-        parsed = parsed.where(~(is_first_week & matches(days, ".*w53.*")))
+        parsed = pd.DatetimeIndex(parsed.where(~(is_first_week & matches(days, ".*w53.*"))))
     if "%y" in form:  # strptime would put 1949 in 2049
         too_late = parsed.year > date.today().year + _YEARS_AHEAD
         parsed = parsed.where(~too_late, parsed - pd.DateOffset(years=100))
