@@ -149,6 +149,12 @@ def readings(times: pd.Series, layout: Layout) -> list[Reading]:
     if not fitting:
         nearest = min(attempts, key=lambda tried: np.count_nonzero(tried.wall.isna()))
         wrong = cells[nearest.wall.isna()]
+        if matches(wrong, r"\d{4}-?W(?:0+|53|54)").all():
+            raise TableError(
+                f"Row {wrong.index[0]}: {quoted(wrong.iloc[0])} is not a week of the ISO calendar, "
+                "so the dates are unknown. Add a column of dates, or pass "
+                f"{layout.option('in_order', True)}."
+            )
         like = "like the others" if len(wrong) < len(cells) else "in a known form"
         expected = f"in the form {date_format}" if date_format else like
         raise TableError(
@@ -242,6 +248,9 @@ def _parse(days: pd.Series, form: str) -> pd.DatetimeIndex:
     except (ValueError, re.error) as error:
         raise TableError(f"{quoted(form)} is not a valid date format: {error}.") from error
     parsed = parsed.tz_localize(None).as_unit("us")
+    if "%V" in form:  # pandas 2 reads week 53 of a shorter year as week 1 of the next
+        is_first_week = parsed.isocalendar().week.isin([1]).to_numpy(bool)
+        parsed = pd.DatetimeIndex(parsed.where(~(is_first_week & matches(days, ".*w53.*"))))
     if "%y" in form:  # strptime would put 1949 in 2049
         too_late = parsed.year > date.today().year + _YEARS_AHEAD
         parsed = parsed.where(~too_late, parsed - pd.DateOffset(years=100))
