@@ -68,10 +68,12 @@ WRAPPED_NETWORKS = (
     "TimesFM2p5Model",
     "TimesFM3Model",
 )
+# These have not been run here, so the package does not offer them. Saved models may name them.
+UNTESTED_NETWORKS = ("T0Model", "TiRex2Model", "TiRexModel")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in REGRESSION_MODELS + WRAPPED_NETWORKS:
+    if name not in REGRESSION_MODELS + WRAPPED_NETWORKS + UNTESTED_NETWORKS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     model_class: Any = getattr(models, name)
     # Without its library, Darts gives a stand-in that names what to install when it is called.

@@ -52,7 +52,8 @@ def build_frames(
     targets = values[:, : len(layout.targets)]
     spans = _spans(targets, rows, places, replace(layout, fill=fill), notes)
     lengths = (spans.end - spans.start + 1).to_numpy()
-    if lengths.sum(dtype=float) > min(model.MAX_ROWS, model.MAX_CELLS / values.shape[1]):
+    total = lengths.sum(dtype=float)
+    if total - len(rows) > model.MAX_STEPS or total * values.shape[1] > model.MAX_CELLS:
         longest = spans.index[int(lengths.argmax())]
         raise TableError(
             "Filling the missing dates would pass the size limit: the rows run from "

@@ -7,11 +7,12 @@ from datetime import tzinfo
 from typing import Any, Literal
 
 import pandas as pd
+import psutil
 
-# The whole table is held in memory.
-MAX_BYTES = 500_000_000
-MAX_ROWS = 5_000_000
-MAX_CELLS = 50_000_000
+# The whole table is held in memory, where reading it takes many times the file's size.
+_MEMORY = psutil.virtual_memory().total
+MAX_BYTES, MAX_ROWS, MAX_CELLS = _MEMORY // 20, _MEMORY // 600, _MEMORY // 80
+MAX_STEPS = 5_000_000  # more dates, or more rows to fill, most likely come from a mistyped date
 WORKBOOK_DIGITS = 15  # A spreadsheet rounds longer numbers.
 _MOST_QUOTED, _LONGEST_QUOTED = 12, 40  # texts, and characters of each, to keep a message short
 # The Python argument for each field that lists columns.
@@ -179,7 +180,7 @@ def check_size(*, size: int = 0, rows: int = 0, columns: int = 0) -> None:
         if amount > limit:
             raise TableError(
                 f"The table is over the limit of {limit:,} {unit}. "
-                "Keep only the series and columns that you need."
+                "That is what this machine's memory takes: keep only what you need."
             )
 
 

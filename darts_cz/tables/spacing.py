@@ -143,10 +143,10 @@ def _named_grid(times: pd.DatetimeIndex, layout: Layout) -> Grid:
 
 def _fixed_grid(times: pd.DatetimeIndex, gap: pd.Timedelta, layout: Layout) -> Grid:
     start, end = times.min(), times.max()
-    if (end - start) // gap > model.MAX_ROWS:
+    if (end - start) // gap > model.MAX_STEPS:
         raise TableError(
             f"From {start} to {end} in steps of {to_offset(gap).freqstr} is over the limit of "
-            f"{model.MAX_ROWS:,} rows. Check those two dates, and {layout.option('freq')}."
+            f"{model.MAX_STEPS:,} rows. Check those two dates, and {layout.option('freq')}."
             + transactions_hint(layout)
         )
     start += _commonest((times - start) % gap)
