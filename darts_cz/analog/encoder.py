@@ -45,7 +45,7 @@ class Encoder:
     """
 
     horizon: int
-    is_logarithmic: bool
+    knee: float | None
     future: Units
     past: Units
     static_centre: NDArray
@@ -59,11 +59,11 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, panel: Panel, horizon: int, is_logarithmic: bool, count: int, rng: Generator
+        cls, panel: Panel, horizon: int, knee: float | None, count: int, rng: Generator
     ) -> tuple["Encoder", Examples | None]:
         """Also return `count` training rows, if the panel has any."""
         future, past = Units.of(panel.future, panel), Units.of(panel.past, panel)
-        view = View(panel, closures_of(panel), is_logarithmic)
+        view = View(panel, closures_of(panel), knee)
         keys = calendar_keys(view)
         design = Design.of(panel, future, past, horizon, keys)
         series, starts, ends = checkpoints(view, design)
@@ -74,7 +74,7 @@ class Encoder:
             pooled[at_start] = pooled_effects(Moments(*(part[at_start] for part in moments)))
         encoder = cls(
             horizon=horizon,
-            is_logarithmic=is_logarithmic,
+            knee=knee,
             future=future,
             past=past,
             static_centre=panel.statics.mean(axis=0),
@@ -97,7 +97,7 @@ class Encoder:
         return encoder, draw_examples(cases, starts[used], ends[used], horizon, count, rng)
 
     def view_of(self, panel: Panel) -> View:
-        return View(panel, closures_of(panel, self.closures), self.is_logarithmic)
+        return View(panel, closures_of(panel, self.closures), self.knee)
 
     @property
     def local_widths(self) -> tuple[int, int]:

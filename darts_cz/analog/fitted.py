@@ -17,14 +17,16 @@ from darts_cz.analog.panel import Panel
 from darts_cz.analog.pretraining import starting_weights
 from darts_cz.analog.rows import Rows
 from darts_cz.analog.training import Batch, train
-from darts_cz.analog.view import View, suits_logarithm
+from darts_cz.analog.view import KNEES, View, suits_logarithm
 from darts_cz.levels import OUTPUTS
 
 BATCH, MOST_ROWS = 192, 16_000
 # The steps, rate and weight decay. Fine-tuning is light: a long one learns the dates by heart.
-FINE_TUNING, FROM_SCRATCH = (120, 2e-4, 0.0), (600, 6e-3, 0.1)
+FINE_TUNING, FROM_SCRATCH = (120, 1e-4, 0.0), (600, 6e-3, 0.1)
 # Fine-tuning takes at most one step for so many values.
 VALUES_FOR_A_STEP = 20
+# A second network gains about 1%, which is not worth twice the time on a larger forecast.
+MOST_ROWS_FOR_TWO = 50_000
 # Training reads a sample of a large panel, and a forecast reads it in parts.
 TRAINED_CELLS, CELLS_AT_ONCE = 300_000, 500_000
 
@@ -52,6 +54,32 @@ class Training(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedAnalogs:
+    """One network for each logarithmic scale. Their forecasts are averaged."""
+
+    networks: list["FittedNetwork"]
+
+    @classmethod
+    def fit(
+        cls, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...] = ()
+    ) -> list["FittedAnalogs"]:
+        """Return the fit on all values, and for each of `ends`, one on each line's earlier ones."""
+        names = list(KNEES)[: 1 if len(panel) * horizon > MOST_ROWS_FOR_TWO else None]
+        fits = [FittedNetwork.fit(name, panel, horizon, training, ends) for name in names]
+        return [cls(list(networks)) for networks in zip(*fits, strict=True)]
+
+    def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
+        """`(origins, horizon, OUTPUTS)` forecasts. Each reads only the steps before its origin."""
+        forecasts = [network.forecast(panel, lines, origins, horizon) for network in self.networks]
+        return np.mean(forecasts, axis=0)
+
+    def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
+        """Each earlier step's share of the analogs' weight in one forecast."""
+        shares = [network.leaned_on(panel, line, origin, horizon) for network in self.networks]
+        return np.mean(shares, axis=0)
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
     """It holds plain arrays only, so that any later version of torch or pandas can load it."""
 
     encoder: Encoder
@@ -59,9 +87,10 @@ class FittedAnalogs:
 
     @classmethod
     def fit(
-        cls, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...] = ()
-    ) -> list["FittedAnalogs"]:
-        """Return the fit on all values, and for each of `ends`, one on each line's earlier ones."""
+        cls, name: str, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...]
+    ) -> list["FittedNetwork"]:
+        seed = (len(KNEES) * training.seed + list(KNEES).index(name)) % 2**32
+        training = training._replace(seed=seed)
         lines = panel.sampled_lines(TRAINED_CELLS)
         sample, rng = panel.take(lines), np.random.default_rng(training.seed)
         values = int(sample.is_known.sum())
@@ -72,12 +101,12 @@ class FittedAnalogs:
             steps = min(steps, values // VALUES_FOR_A_STEP)
         count = int(np.clip(steps * BATCH, BATCH, MOST_ROWS))
         copied = round(training.copied_share * count) if training.copies else 0
-        is_logarithmic = suits_logarithm(sample)
-        encoder, real = Encoder.fit(sample, horizon, is_logarithmic, count - copied, rng)
+        knee = KNEES[name] if suits_logarithm(sample) else None
+        encoder, real = Encoder.fit(sample, horizon, knee, count - copied, rng)
         parts = [real]
         if training.copies:
             copies = training.copies.take(lines)
-            parts.append(Encoder.fit(copies, horizon, is_logarithmic, copied, rng)[1])
+            parts.append(Encoder.fit(copies, horizon, knee, copied, rng)[1])
         examples = Examples.joined([part for part in parts if part is not None])
         fits = []
         for end in (panel.known, *ends):
@@ -85,15 +114,14 @@ class FittedAnalogs:
                 torch.default_generator.manual_seed(training.seed)
                 network = AnalogNetwork(*encoder.local_widths)
                 if training.is_pretrained:
-                    network.load_state_dict(network.state_dict() | starting_weights())
+                    network.load_state_dict(network.state_dict() | starting_weights(name))
                 if examples and (earlier := examples.before(end[lines])):
                     train(network, _batches(earlier, training), steps, rate, decay)
-            weights = {name: value.numpy() for name, value in network.state_dict().items()}
+            weights = {key: value.numpy() for key, value in network.state_dict().items()}
             fits.append(cls(encoder, weights))
         return fits
 
     def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
-        """`(origins, horizon, OUTPUTS)` forecasts. Each reads only the steps before its origin."""
         network, common = self._network(), self._common_path(panel)
         forecasts, distinct = np.empty((len(lines), horizon, OUTPUTS)), np.unique(lines)
         size = max(1, CELLS_AT_ONCE // panel.calendar.length)
@@ -112,7 +140,6 @@ class FittedAnalogs:
 
     @torch.no_grad()
     def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
-        """Each earlier step's share of the analogs' weight in one forecast."""
         view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
         case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
         for rows in self.encoder.rows(view, self._common_path(panel), *case, horizon):

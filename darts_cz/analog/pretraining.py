@@ -1,6 +1,6 @@
-"""Makes the network's starting weights from simulated panels alone.
+"""Makes the networks' starting weights from simulated panels alone.
 
-Run `python -m darts_cz.analog.pretraining` to write them anew.
+Run `python -m darts_cz.analog.pretraining mild`, and the same with `strong`, to write them anew.
 """
 
 import argparse
@@ -18,26 +18,29 @@ from darts_cz.analog.network import AnalogNetwork
 from darts_cz.analog.rows import Rows
 from darts_cz.analog.simulator import simulated_panel
 from darts_cz.analog.training import Batch, train
-from darts_cz.analog.view import suits_logarithm
+from darts_cz.analog.view import KNEES, suits_logarithm
 
-WEIGHTS = Path(__file__).with_name("starting_weights.pt")
-PANELS, ROWS_OF_A_PANEL = 10_000, 300
-STEPS, BATCH, RATE, DECAY = 64_000, 512, 3e-3, 0.03
+FOLDER = Path(__file__).with_name("starting_weights")
+# For each network: the seeds of its panels, and its steps.
+SCHEDULES = {"mild": (range(10_000), 64_000), "strong": (range(10_000, 16_000), 30_000)}
+ROWS_OF_A_PANEL, BATCH, RATE, DECAY = 300, 512, 3e-3, 0.03
 LARGEST_HALF = 6e4
 
 
 @cache
-def starting_weights() -> dict[str, Tensor]:
-    return torch.load(WEIGHTS, weights_only=True)
+def starting_weights(network: str) -> dict[str, Tensor]:
+    return torch.load(FOLDER / f"{network}.pt", weights_only=True)
 
 
-def simulated_rows(seed: int) -> list[Tensor]:
+def simulated_rows(seed: int, knee: float) -> list[Tensor]:
     """One panel's rows, labels and weights, in half precision so that millions fit in memory."""
     rng = np.random.default_rng(seed)
     panel, horizon = simulated_panel(rng)
     # Either scale may be chosen for any panel, but the logarithmic one most often is.
     is_logarithmic = rng.random() < (0.85 if suits_logarithm(panel) else 0.4)
-    _, examples = Encoder.fit(panel, horizon, is_logarithmic, ROWS_OF_A_PANEL, rng)
+    _, examples = Encoder.fit(
+        panel, horizon, knee if is_logarithmic else None, ROWS_OF_A_PANEL, rng
+    )
     if examples is None:
         return []
     rows = examples.rows
@@ -52,13 +55,13 @@ def simulated_rows(seed: int) -> list[Tensor]:
     ]
 
 
-def simulated_pool(panels: int, jobs: int) -> list[Tensor]:
+def simulated_pool(seeds: range, knee: float, jobs: int) -> list[Tensor]:
     pool: list[Tensor] = []
     done, workers = 0, Parallel(jobs, return_as="generator")
-    for parts in workers(delayed(simulated_rows)(seed) for seed in range(panels)):
+    for parts in workers(delayed(simulated_rows)(seed, knee) for seed in seeds):
         if not parts:
             continue
-        pool = pool or [p.new_empty(panels * ROWS_OF_A_PANEL, *p.shape[1:]) for p in parts]
+        pool = pool or [p.new_empty(len(seeds) * ROWS_OF_A_PANEL, *p.shape[1:]) for p in parts]
         for whole, part in zip(pool, parts, strict=True):
             whole[done : done + len(part)] = part
         done += len(parts[0])
@@ -82,17 +85,17 @@ def pretrain(pool: list[Tensor], steps: int, batch: int = BATCH) -> dict[str, Te
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--panels", type=int, default=PANELS)
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("network", choices=list(KNEES))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    parser.add_argument("--folder", type=Path, default=FOLDER)
     options = parser.parse_args()
-    started = time.perf_counter()
-    pool = [whole.to(options.device) for whole in simulated_pool(options.panels, options.jobs)]
+    (seeds, steps), started = SCHEDULES[options.network], time.perf_counter()
+    pool = simulated_pool(seeds, KNEES[options.network], options.jobs)
     print(f"Simulated {len(pool[0]):,} rows in {time.perf_counter() - started:.0f} s.", flush=True)
-    torch.save(pretrain(pool, options.steps), options.output)
-    print(f"Wrote {options.output} after {time.perf_counter() - started:.0f} s.")
+    weights = pretrain([whole.to(options.device) for whole in pool], steps)
+    torch.save(weights, file := options.folder / f"{options.network}.pt")
+    print(f"Wrote {file} after {time.perf_counter() - started:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -9,18 +9,25 @@ from numpy.typing import NDArray
 from darts_cz.analog.limits import Closures
 from darts_cz.analog.panel import Panel
 
-# Below this share of a series' size, the logarithmic scale turns linear, and so takes zeros.
-KNEE = 0.4
+# Below such a share of a series' size, the logarithmic scale turns linear, and so takes zeros.
+# Each has a network of its own, and their forecasts are averaged.
+KNEES = {"mild": 0.4, "strong": 0.1}
 SAMPLED_SERIES = 200
+# In doubt the logarithm does better, since it also tames spikes.
+CLEARLY_UNEVEN = 0.1
 
 
 @dataclass(frozen=True)
 class View:
-    """On the plain scale effects add, and on the logarithmic one they multiply."""
+    """On the plain scale, which has no `knee`, effects add. On a logarithmic one they multiply."""
 
     panel: Panel
     closures: Closures
-    is_logarithmic: bool
+    knee: float | None
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.knee is not None
 
     @cached_property
     def units(self) -> NDArray:
@@ -55,36 +62,36 @@ class View:
     @cached_property
     def values(self) -> NDArray:
         """`(series, steps)`, in which zero is still zero."""
-        return np.arcsinh(self.shares / KNEE) if self.is_logarithmic else self.shares
+        return np.arcsinh(self.shares / self.knee) if self.knee else self.shares
 
     def as_shares(self, values: NDArray) -> NDArray:
-        return KNEE * np.sinh(values.clip(-20, 20)) if self.is_logarithmic else values
+        return self.knee * np.sinh(values.clip(-20, 20)) if self.knee else values
 
     def slope(self, values: NDArray) -> NDArray:
         """What a small change at these values is worth, in shares of the series' size."""
-        return KNEE * np.cosh(values.clip(-20, 20)) if self.is_logarithmic else np.ones_like(values)
+        return self.knee * np.cosh(values.clip(-20, 20)) if self.knee else np.ones_like(values)
 
 
 def suits_logarithm(panel: Panel) -> bool:
-    """Whether the changes over a cycle are no less even in size on the logarithmic scale."""
+    """Whether the changes over a cycle are about as even in size, or more so, on the logarithmic scale."""
     sample = panel.take(np.arange(0, len(panel), 1 + len(panel) // SAMPLED_SERIES))
     sizes, lag = np.where(sample.sizes > 0, sample.sizes, 1), panel.calendar.cycles[0]
     shares = np.where(sample.is_known, sample.values, np.nan) / sizes[:, None]
     if np.count_nonzero(shares < 0) > 0.01 * sample.is_known.sum():
         return False
-    now, before = shares[:, lag:], shares[:, :-lag]
+    now, before, knee = shares[:, lag:], shares[:, :-lag], KNEES["mild"]
     counted = (now > 0) & (before > 0)
     plain, logarithmic, log_slope = (
         np.where(counted, part, 0).sum(axis=1) / counted.sum(axis=1).clip(1)
         for part in (
             np.abs(now - before),
-            np.abs(np.arcsinh(now / KNEE) - np.arcsinh(before / KNEE)),
-            np.log(np.hypot(KNEE, (now + before) / 2)),
+            np.abs(np.arcsinh(now / knee) - np.arcsinh(before / knee)),
+            np.log(np.hypot(knee, (now + before) / 2)),
         )
     )
     # Minus the likelihood of Laplace changes, as Box and Cox compare scales.
     excess = np.log((logarithmic + 1e-9) / (plain + 1e-9)) + log_slope
-    return bool(excess.mean() < 0.01)
+    return bool(excess.mean() < CLEARLY_UNEVEN)
 
 
 def along_phase(operation: np.ufunc, values: NDArray, cycle: int) -> NDArray:

@@ -12,10 +12,9 @@ from darts_cz.forecasting.members.base import Trained
 from darts_cz.levels import MEDIAN, pinball
 
 # The priors count as much as this many unrelated forecasts.
-PRIOR_EVIDENCE = 20.0
-# A member that was tested on steps that it had seen must lead clearly. The others keep their whole
-# weight up to the first of these times its loss, and only `KEPT_SHARE` of it from the second on.
-TOLERATED, KEPT_SHARE = (1.3, 1.8), 0.1
+PRIOR_EVIDENCE = 30.0
+# The evidence grows with this power of the loss that the priors cost. A large gain is no accident.
+GAIN_POWER = 6
 
 
 @dataclass(frozen=True)
@@ -24,15 +23,13 @@ class Blend:
 
     @classmethod
     def fit(cls, trained: Sequence[Trained], test: HeldOut) -> "Blend":
+        """A member that had seen the outcomes keeps its prior: its lead may be overfitting."""
         weights = np.array([result.member.prior for result in trained])
         if test.origins and len(trained) > 1:
             forecasts = np.array([result.forecasts for result in trained])
             is_fair = np.array([result.is_held_out for result in trained])
             if is_fair.sum() > 1:
                 weights[is_fair] = _reweighted(weights[is_fair], forecasts[is_fair], test)
-            if is_fair.any() and not is_fair.all():
-                fair, seen = (_loss(weights[p], forecasts[p], test) for p in (is_fair, ~is_fair))
-                weights[is_fair] *= np.interp(fair / seen, TOLERATED, (1, KEPT_SHARE))
         return cls((weights / weights.sum()).tolist())
 
     def held_out(self, trained: Sequence[Trained]) -> NDArray | None:
@@ -60,8 +57,7 @@ def _reweighted(priors: NDArray, forecasts: NDArray, test: HeldOut) -> NDArray:
         constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
         options={"eps": 1e-3, "ftol": 1e-5},
     )
-    # A large gain is no accident, however few the forecasts.
-    evidence = test.evidence / max(best.fun, 1e-3) ** 8
+    evidence = test.evidence / max(best.fun, 1e-3) ** GAIN_POWER
     trust = evidence / (evidence + PRIOR_EVIDENCE)
     return priors.sum() * (start + trust * (best.x - start))
 

@@ -13,7 +13,14 @@ from darts_cz.forecasting.members.base import Member
 from darts_cz.forecasting.members.darts_model import DartsModel
 from darts_cz.forecasting.members.networks.calendar import calendar_features
 from darts_cz.forecasting.members.networks.member import Networks
-from darts_cz.forecasting.members.networks.plan import MODELS, SHORTEST_INPUT, Plan, check_length
+from darts_cz.forecasting.members.networks.plan import (
+    LARGEST_SMALL_PANEL,
+    MODELS,
+    SHORTEST_INPUT,
+    Plan,
+    check_length,
+    is_intermittent,
+)
 from darts_cz.forecasting.members.statistical import Statistical
 from darts_cz.forecasting.task import Task
 from darts_cz.tables import Layout
@@ -51,13 +58,16 @@ def members_for(train: Data, task: Task, choices: Choices) -> list[Member]:
 def default_members(train: Data, task: Task, choices: Choices) -> list[Member]:
     """The priors were chosen on the search parts of the business sets and the nine panels."""
     check_length(train, task.horizon, choices.input_length or SHORTEST_INPUT, choices)
-    members: list[Member] = [_analogs(train, choices)]
-    has_drivers = bool(train.covariates or task.country)
     is_coarse = max(calendar_periods(max(train.series, key=len)), default=0) <= STEPS_IN_A_YEAR
-    suits_networks = is_coarse and not has_drivers and task.horizon <= LONGEST_NETWORK_HORIZON
-    if suits_networks or choices.input_length:
+    # Only the analog model reads holidays and covariates well, or knows a slow mover's skew.
+    is_plain = not (train.covariates or task.country or is_intermittent(train))
+    has_networks = is_plain and is_coarse and task.horizon <= LONGEST_NETWORK_HORIZON
+    # Networks learn most from a large panel.
+    is_outdone = has_networks and len(train.series) > LARGEST_SMALL_PANEL
+    members: list[Member] = [_analogs(train, choices, prior=0.35 if is_outdone else 1.0)]
+    if has_networks or choices.input_length:
         members.append(_networks(train, task, choices, prior=1.3))
-    if not has_drivers:
+    if is_plain:
         members.append(Statistical(prior=0.7 if is_coarse else 0.15))
     return members
 
@@ -81,13 +91,13 @@ def _named(train: Data, task: Task, choices: Choices) -> list[Member]:
         return [DartsModel.of(choices.model)]
     if choices.model == ANALOG:
         check_length(train, task.horizon, SHORTEST_INPUT, choices)
-        return [_analogs(train, choices)]
+        return [_analogs(train, choices, prior=1.0)]
     return [_networks(train, task, choices, prior=1.0)]
 
 
-def _analogs(train: Data, choices: Choices) -> Analogs:
+def _analogs(train: Data, choices: Choices, prior: float) -> Analogs:
     # However short a series is, only a model that reads its covariates sees its promotions.
-    member = Analogs(epochs=choices.epochs)
+    member = Analogs(epochs=choices.epochs, prior=prior)
     return replace(member, needs_steps=1) if train.future_covariates else member
 
 

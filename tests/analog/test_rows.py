@@ -15,6 +15,7 @@ from darts_cz.analog.panel import Panel
 from darts_cz.analog.rows import Rows
 from darts_cz.analog.simulator import simulated_panel
 from darts_cz.analog.sums import Profile, RunningSums
+from darts_cz.analog.view import KNEES
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -71,24 +72,25 @@ def test_a_ceiling_must_have_been_touched_often():
 
 def test_the_mean_is_taken_on_the_scale_of_the_data():
     panel = daily_panel(np.random.default_rng(0).lognormal(size=100), np.zeros(100))
-    encoder, examples = Encoder.fit(panel, 3, True, 50, np.random.default_rng(0))
+    encoder, examples = Encoder.fit(panel, 3, 0.4, 50, np.random.default_rng(0))
     view, rows = encoder.view_of(panel), examples.rows
     moved = rows.straightened(examples.labels[:, None])[:, 0] * rows.scale
     shares = view.as_shares(rows.base.numpy()) + view.slope(rows.base.numpy()) * moved.numpy()
     np.testing.assert_allclose(shares * view.units, panel.values[0, examples.targets], atol=1e-4)
 
 
-def test_the_shipped_weights_beat_a_brief_pretraining_on_panels_that_neither_saw():
+@pytest.mark.parametrize("name", KNEES)
+def test_the_shipped_weights_beat_a_brief_pretraining_on_panels_that_neither_saw(name):
     def loss(weights):
         network = AnalogNetwork()
         network.load_state_dict(network.state_dict() | weights)
         rows = Rows(*unseen[:-2])
         return loss_of(rows, network(rows), *unseen[-2:]).item()
 
-    panels = [pretraining.simulated_rows(10**6 + seed) for seed in range(8)]
+    panels = [pretraining.simulated_rows(10**6 + seed, KNEES[name]) for seed in range(8)]
     joined = map(torch.cat, zip(*panels, strict=True))
     unseen = [part.float() if part.is_floating_point() else part for part in joined]
-    pool = pretraining.simulated_pool(8, jobs=1)
+    pool = pretraining.simulated_pool(range(8), KNEES[name], jobs=1)
     untrained, brief = (pretraining.pretrain(pool, steps, batch=64) for steps in (0, 30))
-    assert loss(pretraining.starting_weights()) < loss(brief) < loss(untrained)
-    assert pretraining.WEIGHTS.stat().st_size < 2_000_000
+    assert loss(pretraining.starting_weights(name)) < loss(brief) < loss(untrained)
+    assert sum(file.stat().st_size for file in pretraining.FOLDER.iterdir()) < 2_000_000

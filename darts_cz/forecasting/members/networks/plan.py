@@ -244,13 +244,13 @@ def _ensemble_settings(name: str, train: Data, is_panel: bool) -> dict[str, Any]
     settings = MODELS[name][1] | ENSEMBLE_SIZES[name]
     if is_panel and name == "nbeats":
         settings |= {"layer_widths": 128}
-    if _is_intermittent(train):
+    if is_intermittent(train):
         # A window of zeros has no spread to normalise by, and would get a band of none.
         return {key: value for key, value in settings.items() if key not in NORMED}
     return settings
 
 
-def _is_intermittent(train: Data) -> bool:
+def is_intermittent(train: Data) -> bool:
     """Whether a good share of the steps repeat the one before, as zeros do in sparse sales."""
     steps = (np.diff(series.values(copy=False), axis=0) for series in train.series[:200])
     return bool(np.mean(np.concatenate(list(steps)) == 0) > REPEATED_SHARE)
