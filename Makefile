@@ -23,7 +23,8 @@ test: docs wheel $(PANDAS_2)
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
-	PYTHONPATH=$(abspath $(PANDAS_2)) $(BIN)/pytest -q -n 2 tests/tables tests/cli
+	PYTHONPATH=$(abspath $(PANDAS_2)) $(BIN)/pytest -q -n 2 tests/tables tests/cli \
+		tests/forecasting/test_silent_faults.py tests/test_stored.py::test_a_forecaster
 
 # Torch goes in first and alone, so that a CPU build can be chosen: see docs/install.md.
 $(VENV)/.installed: pyproject.toml
@@ -38,4 +39,4 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 
 # The oldest pandas that is supported, which the table tests put ahead of the newest.
 $(PANDAS_2): | $(VENV)/.installed-dev
-	$(BIN)/pip install --quiet --no-deps --target $@ 'pandas==2.2.*' pytz tzdata
+	$(BIN)/pip install --quiet --no-deps --target $@ 'pandas==2.2.*' 'python-dateutil<3' six pytz tzdata

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from darts_cz.analog.cases import Cases
-from darts_cz.analog.summaries import Summaries
+from darts_cz.analog.summaries import YOUNG_STEPS, Summaries
 from darts_cz.analog.sums import cells_at
 
 KINDS = ("hours", "days", "weeks", "months", "other")
@@ -107,9 +107,13 @@ class RowReader:
         effect = cells_at(self.cases.effect, case, steps)
         base = levels[2] + recent[:, :1] + effect[:, :1]
         values = cells_at(self.cases.adjusted, case, analogs) - recent[:, 1:] - levels[2]
+        # A young series has no evidence against the panel's effects, so they cannot be undone.
+        may_doubt = origin - self.cases.first[case] >= YOUNG_STEPS
         moves = [
             *self._level_moves(case, origin, target - analogs, levels),
-            effect[:, 1:] - effect[:, :1],  # Back to the analog's own covariates,
+            np.where(
+                may_doubt, effect[:, 1:] - effect[:, :1], 0
+            ),  # Back to the analog's own covariates,
             recent[:, 1:] - recent[:, :1],  # back to its own phase,
             lasting[:, :1] - lasting[:, 1:],  # and to the target's by the lasting profile.
             -cells_at(self.cases.surprise, case, analogs),

@@ -11,7 +11,7 @@ from darts_cz.analog.sums import Echo, RunningSums, cells_at, sums_of_changes
 
 # The unit of a row is at least this share of the series' size.
 SMALLEST_SCALE = 1e-4
-WHOLE_HISTORY = 2**30
+WHOLE_HISTORY, YOUNG_STEPS = 2**30, 21
 
 
 class Summaries:
@@ -112,7 +112,8 @@ class Summaries:
     def _change_of_effect(self, case: NDArray, origin: NDArray, target: NDArray) -> NDArray:
         with_effects = self.raw_levels.mean(self.cases.series[case], origin, self.cycle)
         lately = with_effects - self.cases.levels.mean(case, origin, self.cycle)
-        return cells_at(self.cases.effect, case, target) - lately
+        change = cells_at(self.cases.effect, case, target) - lately
+        return np.where(origin - self.cases.first[case] >= YOUNG_STEPS, change, 0)
 
     def _trends(self, case: NDArray, origin: NDArray, target: NDArray) -> list[NDArray]:
         """The rise from the last cycle to the target, at the slope of a short or a long past."""

@@ -73,7 +73,7 @@ class View:
 
 
 def suits_logarithm(panel: Panel) -> bool:
-    """Whether the changes over a cycle are about as even in size, or more so, on the logarithmic scale."""
+    """True unless values go negative, or their changes are clearly more even as they are."""
     sample = panel.take(np.arange(0, len(panel), 1 + len(panel) // SAMPLED_SERIES))
     sizes, lag = np.where(sample.sizes > 0, sample.sizes, 1), panel.calendar.cycles[0]
     shares = np.where(sample.is_known, sample.values, np.nan) / sizes[:, None]

@@ -3,7 +3,9 @@
 The cheap things are checked first, so that a mistake is told before Darts has loaded.
 """
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,11 +35,12 @@ def unfitted(
     from darts_cz.cli.source import layout_of, load_table
 
     table = load_table(flags)
-    from darts_cz.augmenters import parse
+    with _without_collecting():
+        from darts_cz.augmenters import parse
 
-    for text in augment:
-        parse(text)
-    from darts_cz.forecasting.forecaster import SETTINGS, Forecaster
+        for text in augment:
+            parse(text)
+        from darts_cz.forecasting.forecaster import SETTINGS, Forecaster
 
     settings = {name: flags[name] for name in SETTINGS if flags.get(name)}
     forecaster = Forecaster(settings.pop("horizon", BUILT_IN_HORIZON), **settings)
@@ -53,9 +56,10 @@ def loaded(
     _check_destinations(
         destinations, {"the input table": flags["file"], "the model": flags["load"]}
     )
-    from darts_cz.cli.source import source_of
-    from darts_cz.forecasting.forecaster import Forecaster
-    from darts_cz.forecasting.inputs import newer_table
+    with _without_collecting():
+        from darts_cz.cli.source import source_of
+        from darts_cz.forecasting.forecaster import Forecaster
+        from darts_cz.forecasting.inputs import newer_table
 
     forecaster = Forecaster.load(flags["load"])
     _check_same_settings(flags, forecaster)
@@ -63,6 +67,17 @@ def loaded(
     reading = {name: flags[name] for name in READING if flags[name]}
     layout = replace(forecaster.layout, flags=True, **reading)
     return forecaster, newer_table(source_of(flags), layout, forecaster._state[0])
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make a million objects that all stay, and each collection would visit them all."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_same_settings(flags: dict[str, Any], forecaster: "Forecaster") -> None:

@@ -106,13 +106,16 @@ def data_of(table: Table) -> Data:
 
     def group(columns: tuple[str, ...], statics: tuple[str, ...] = ()) -> list[TimeSeries] | None:
         series, chosen = [], [places[column] for column in columns]
+        components = pd.Index(columns)
         for name, frame in zip(names, table.frames.values() if columns else (), strict=False):
-            values = frame.to_numpy()[:, chosen]
-            rows = int(np.argmax(np.r_[np.isnan(values).any(axis=1), True]))
-            known = _statics(frame[list(statics)].iloc[:rows], name) if statics else None
-            times = frame.index[:rows]
+            values, times = frame.to_numpy()[:, chosen], frame.index
+            if (is_blank := np.isnan(values).any(axis=1)).any():
+                values, times = values[: is_blank.argmax()], times[: is_blank.argmax()]
+            known = _statics(frame[list(statics)].iloc[: len(times)], name) if statics else None
             series.append(
-                TimeSeries(times, values[:rows], components=columns, static_covariates=known)
+                TimeSeries(
+                    times, values, components=components, static_covariates=known, copy=False
+                )
             )
         return series or None
 

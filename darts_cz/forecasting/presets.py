@@ -29,6 +29,8 @@ ANALOG = "analog"
 MODEL_NAMES = (ANALOG, *MODELS)
 # Networks help on monthly or longer steps, and no further ahead than this.
 STEPS_IN_A_YEAR, LONGEST_NETWORK_HORIZON = 12, 100
+# On shorter steps ETS and Theta gain under 1%, and on more series they would double the time.
+MOST_SMOOTHED = 2000
 CHRONOS_CONTEXT, CHRONOS_PATCH = 2048, 16
 Model: TypeAlias = str | ForecastingModel | None
 
@@ -67,7 +69,7 @@ def default_members(train: Data, task: Task, choices: Choices) -> list[Member]:
     members: list[Member] = [_analogs(train, choices, prior=0.35 if is_outdone else 1.0)]
     if has_networks or choices.input_length:
         members.append(_networks(train, task, choices, prior=1.3))
-    if is_plain:
+    if is_plain and (is_coarse or len(train.series) <= MOST_SMOOTHED):
         members.append(Statistical(prior=0.7 if is_coarse else 0.15))
     return members
 

@@ -157,8 +157,10 @@ def _place_in_steps(
     # An end is cut off if more of its step is without rows than any stretch in between.
     longest = wall.unique().sort_values().to_series().diff().max()
     longest = DAY if pd.isna(longest) else longest
-    edges = {0: wall.min() - starts.min(), len(timeline.grid.index) - 1: end - wall.max()}
-    partial = tuple(position for position, bare in edges.items() if bare > longest)
+    is_cut = {0: wall.min() - starts.min() >= longest}
+    last = len(timeline.grid.index) - 1
+    is_cut[last] = is_cut.get(last, False) or end - wall.max() > longest
+    partial = tuple(position for position in is_cut if is_cut[position])
     exact = wall if offsets is None else wall - offsets
     return replace(timeline, exact=exact.to_numpy(), partial=partial)
 

@@ -199,7 +199,7 @@ def test_the_command_and_python_give_the_same_numbers_in_every_format():
         run("forecast", "in.csv", *flags, "--output", name)
         pd.testing.assert_frame_equal(read(name), expected, check_dtype=False)
     run("forecast", "in.csv", *flags, "--report", "out.html")
-    assert "How it did in a backtest" in Path("out.html").read_text(encoding="utf-8")
+    assert "How it did on the past" in Path("out.html").read_text(encoding="utf-8")
 
 
 def test_dates_do_not_come_out_under_the_header_of_a_year():

@@ -2,13 +2,13 @@
 
 import tempfile
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from business import LIFT, WEEK, as_sales, store, stores
-from dateutil.zoneinfo import get_zonefile_instance
 
 from darts_cz import Forecaster
 from darts_cz.forecasting import storage
@@ -53,9 +53,9 @@ def test_a_damaged_or_huge_file_is_refused(network, monkeypatch):
         Forecaster.load("saved.zip")
 
 
+@pytest.mark.skipif(int(version("python-dateutil")[0]) > 2, reason="pandas cannot use its zones")
 def test_a_dateutil_time_zone_is_saved():
-    zone = get_zonefile_instance().get("Europe/Paris")
-    hours = pd.date_range("2024-10-24", periods=70, freq="h", tz=zone)
+    hours = pd.date_range("2024-10-24", periods=70, freq="h", tz="dateutil/Europe/Paris")
     forecaster = Forecaster(8).fit(as_sales(hours, 5.0 + hours.hour))
     forecaster.save("saved.zip")
     pd.testing.assert_frame_equal(Forecaster.load("saved.zip").predict(), forecaster.predict())
