@@ -38,7 +38,9 @@ def forecaster_row(data: BusinessSet, seed: int, settings: dict[str, Any]) -> di
     forecaster.fit(tables[0])
     forecasts = [forecaster.predict(table[table.id.isin(scored)]) for table in tables]
     seconds = time.process_time() - started
-    values = np.array([made.set_index("id").loc[scored].filter(like="y") for made in forecasts])
+    values = np.array(
+        [forecast.set_index("id").loc[scored].filter(like="y") for forecast in forecasts]
+    )
     values = values.reshape(data.windows, len(scored), data.horizon, -1)
     row = data.scores(values[..., 1:]) | {"seconds": seconds}
     row["sum_over_actual"] = values[..., 0].sum() / data.outcomes().sum()

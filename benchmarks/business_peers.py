@@ -88,8 +88,8 @@ def lightgbm(data: BusinessSet) -> NDArray:
     for window in range(data.windows):
         known = data.known_at(window)
         ahead = known[known.y.isna()].drop(columns="y") if data.covariates else None
-        made = model.predict(data.horizon, new_df=known.dropna(), X_df=ahead, level=[50, 80])
-        by_id = made.groupby("id")
+        forecast = model.predict(data.horizon, new_df=known.dropna(), X_df=ahead, level=[50, 80])
+        by_id = forecast.groupby("id")
         forecasts.append([by_id.get_group(name)[columns] for name in data.scales().index])
     return np.array(forecasts)
 

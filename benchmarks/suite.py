@@ -96,7 +96,7 @@ def forecaster_rows(cases: list[Case], jobs: int) -> list[dict[str, Any]]:
         with quiet():
             return as_rows(case, "Forecaster", "peer", measure(backtest, *backtest.train("auto")))
 
-    return [row for own in Parallel(jobs)(map(delayed(rows), cases)) for row in own]
+    return [row for part in Parallel(jobs)(map(delayed(rows), cases)) for row in part]
 
 
 def as_rows(case: Case, method: str, model: str, measures: object) -> list[dict[str, Any]]:

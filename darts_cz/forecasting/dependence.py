@@ -55,8 +55,8 @@ class Dependence:
         evidence = np.count_nonzero(counts > 1) / PRIOR_MOMENTS
         shared = _shrunk(same_step, prior.shared, 3 * evidence)
         across = _shrunk(other_steps, prior.shared_persistence * shared, evidence)
-        own = (within - across) / (1 - shared)
-        return cls(shared, *np.clip([across / shared, own], 0, LARGEST_CORRELATION).tolist())
+        apart = (within - across) / (1 - shared)
+        return cls(shared, *np.clip([across / shared, apart], 0, LARGEST_CORRELATION).tolist())
 
     def scores(self, sizes: list[int], horizon: int, samples: int) -> Iterator[NDArray]:
         """Yield `(lines, horizon, samples)` normal scores for each group of so many lines."""

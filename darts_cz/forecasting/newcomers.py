@@ -60,8 +60,8 @@ class UsualChanges:
         is_idle = ~history.any(axis=0)
         borrowed = self.shares * np.where(is_idle, self.small_size, size)[:, None]
         median = outputs[..., MEDIAN, None]
-        own = outputs[..., :MEAN] - median
-        quantiles = median + np.where(np.abs(own) > np.abs(borrowed), own, borrowed)
+        spread = outputs[..., :MEAN] - median
+        quantiles = median + np.where(np.abs(spread) > np.abs(borrowed), spread, borrowed)
         means = np.where(is_idle, with_mean(quantiles.clip(0))[..., MEAN], outputs[..., MEAN])
         return np.concatenate([quantiles, means[..., None]], axis=-1)
 

@@ -100,7 +100,7 @@ def _beside_baselines(
     backtest = entries[0].backtest
     assert isinstance(backtest, ForecasterBacktest)
     # First, so that a blank in one costs no fit.
-    own = {name: backtest.score_column(name, column) for name, column in columns.items()}
+    scores = {name: backtest.score_column(name, column) for name, column in columns.items()}
     result = run_entries(entries, seeds, len(entries) + len(columns) > 1, runner)
     with quiet():
-        return replace(result, baselines=result.baselines | own | backtest.baselines())
+        return replace(result, baselines=result.baselines | scores | backtest.baselines())

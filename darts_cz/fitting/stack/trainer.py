@@ -143,10 +143,10 @@ class _Run:
         stand_in = SimpleNamespace(**vars(module), parameters=lambda: [self.stack.weights])
         if can_fuse(module, self.prepared.schedule.trainer):
             stand_in.optimizer_kwargs = module.optimizer_kwargs | {"fused": True}
-        made = type(module).configure_optimizers(stand_in)
-        if not isinstance(made, tuple):
-            return made, None, ""
-        return made[0][0], made[1]["scheduler"], made[1]["interval"]
+        configured = type(module).configure_optimizers(stand_in)
+        if not isinstance(configured, tuple):
+            return configured, None, ""
+        return configured[0][0], configured[1]["scheduler"], configured[1]["interval"]
 
     def _losses(self, batch: TorchTrainingBatch, rows: int, stage: ModuleStage) -> Tensor:
         module, count = self.prepared.module, len(self.members)

@@ -49,7 +49,7 @@ def theta(histories: Sequence[NDArray], season: int, horizon: int) -> Smoothed:
 def _in_chunks(histories: Sequence[NDArray], season: int, horizon: int, grid: NDArray) -> Smoothed:
     size, steps = max(1, MOST_CELLS // (len(grid) * (season + horizon))), MOST_STEPS + 3 * season
     parts = [
-        _smooth([own[-steps:] for own in histories[i : i + size]], season, horizon, grid)
+        _smooth([past[-steps:] for past in histories[i : i + size]], season, horizon, grid)
         for i in range(0, len(histories), size)
     ]
     return Smoothed(*map(np.concatenate, zip(*parts, strict=True)))
@@ -76,8 +76,8 @@ class _Start(NamedTuple):
         if is_seasonal := _is_seasonal(values, season):
             kind = "multiplicative" if is_product else "additive"
             pattern = seasonal_decompose(values, kind, period=season).seasonal[-season:]
-        own = pattern[np.arange(-steps, 0) % season]
-        adjusted = values / own if is_product else values - own
+        seasonal = pattern[np.arange(-steps, 0) % season]
+        adjusted = values / seasonal if is_product else values - seasonal
         slope = _slope(first := adjusted[: max(10, 2 * season)])
         level = first[:4].mean() - slope * (min(4, steps) + 1) / 2
         return cls(values, size, pattern, is_seasonal, is_product, level, slope, _slope(adjusted))
@@ -116,24 +116,24 @@ def _smooth(
     pattern = np.repeat(pattern.T.swapaxes(1, 2), len(grid), axis=2)
     squares = np.zeros_like(level)
     for step, value in enumerate(table, start=-len(table)):
-        begun, own, base = ~np.isnan(value), pattern[step % season], level + phi * slope
-        factor = np.where(is_product, own, 1.0)
-        error = np.where(begun, value - np.where(is_product, base * own, base + own), 0)
+        begun, seasonal, base = ~np.isnan(value), pattern[step % season], level + phi * slope
+        factor = np.where(is_product, seasonal, 1.0)
+        error = np.where(begun, value - np.where(is_product, base * seasonal, base + seasonal), 0)
         # Where the season multiplies, errors grow with the level too.
         squares += np.square(error / np.where(is_product, value, 1.0), where=begun, out=0 * error)
         level = np.where(begun, base + alpha * error / factor, level)
         slope = np.where(begun, phi * slope + beta * error / factor, slope)
-        own += gamma * error / np.where(is_product, np.maximum(base, 0.05), 1.0)
-        np.maximum(own, np.where(is_product, 0.01, -np.inf), out=own)
+        seasonal += gamma * error / np.where(is_product, np.maximum(base, 0.05), 1.0)
+        np.maximum(seasonal, np.where(is_product, 0.01, -np.inf), out=seasonal)
     spent = 2 + (phi > 0) + 2 * (beta > 0) + is_seasonal * (season - 1)
     weights = softmax(-TEMPER * (counts / 2 * np.log(squares + 1e-20) + spent), axis=1)
     ahead = np.arange(1, horizon + 1)[:, None, None]
-    damped, own = np.cumsum(phi**ahead, axis=0), pattern[np.arange(horizon) % season]
+    damped, seasonal = np.cumsum(phi**ahead, axis=0), pattern[np.arange(horizon) % season]
     base = level + damped * slope
-    means = np.where(is_product, base * own, base + own)
+    means = np.where(is_product, base * seasonal, base + seasonal)
     echoes = np.square(alpha + beta * damped + gamma * (ahead % season == 0))
     variances = squares / np.maximum(counts - spent, counts / 2) * (1 + echoes.cumsum(0) - echoes)
-    variances = variances * np.where(is_product, np.square(np.maximum(base, level) * own), 1.0)
+    variances = variances * np.where(is_product, np.square(np.maximum(base, level) * seasonal), 1.0)
     mean = (weights * means).sum(axis=2)
     variance = (weights * (variances + np.square(means - mean[..., None]))).sum(axis=2)
     return mean.T * size, np.sqrt(variance).T * size
