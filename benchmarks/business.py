@@ -44,6 +44,8 @@ def forecaster_row(data: BusinessSet, seed: int, settings: dict[str, Any]) -> di
     values = values.reshape(data.windows, len(scored), data.horizon, -1)
     row = data.scores(values[..., 1:]) | {"seconds": seconds}
     row["sum_over_actual"] = values[..., 0].sum() / data.outcomes().sum()
+    if settings:
+        return row
     return row | totals_coverage(
         forecaster, data, [table[table.id.isin(scored)] for table in tables]
     )

@@ -67,7 +67,6 @@ def lightgbm(data: BusinessSet) -> NDArray:
     from mlforecast import MLForecast
     from mlforecast.lag_transforms import RollingMean
     from mlforecast.target_transforms import LocalStandardScaler
-    from mlforecast.utils import PredictionIntervals
 
     history = data.known_at(0).dropna()
     shortest = history.groupby("id").size().min()
@@ -80,18 +79,22 @@ def lightgbm(data: BusinessSet) -> NDArray:
         date_features=["hour", "dayofweek", "day", "month"],
         target_transforms=[LocalStandardScaler()],
     )
-    calibrations = int(np.clip(shortest // (3 * data.horizon), 2, 4))
-    intervals = PredictionIntervals(calibrations, data.horizon, "conformal_error")
-    model.fit(history, "id", "date", "y", static_features=[], prediction_intervals=intervals)
-    columns = [name if name == "mean" else f"mean-{name}" for name in BAND_COLUMNS]
+    names = {"id_col": "id", "time_col": "date", "target_col": "y", "static_features": []}
+    windows = int(np.clip(shortest // (4 * data.horizon), 1, 4))
+    tests = model.cross_validation(history, windows, data.horizon, refit=False, **names)
+    errors = (tests.y - tests["mean"]).abs().groupby(tests.id)
+    inner, outer = (errors.quantile(level)[data.scales().index] for level in (0.5, 0.8))
+    offsets = np.column_stack([-outer, -inner, 0 * inner, inner, outer])
+    model.fit(history, **names)
     forecasts = []
     for window in range(data.windows):
         known = data.known_at(window)
         ahead = known[known.y.isna()].drop(columns="y") if data.covariates else None
-        forecast = model.predict(data.horizon, new_df=known.dropna(), X_df=ahead, level=[50, 80])
-        by_id = forecast.groupby("id")
-        forecasts.append([by_id.get_group(name)[columns] for name in data.scales().index])
-    return np.array(forecasts)
+        points = model.predict(data.horizon, new_df=known.dropna(), X_df=ahead).groupby("id")[
+            "mean"
+        ]
+        forecasts.append([points.get_group(name) for name in data.scales().index])
+    return np.array(forecasts)[..., None] + offsets[:, None]
 
 
 PEERS = {"Chronos-2": chronos, "AutoETS or MSTL": classical, "LightGBM": lightgbm}

@@ -16,15 +16,17 @@ from darts_cz.analog.network import AnalogNetwork
 from darts_cz.analog.panel import Panel
 from darts_cz.analog.pretraining import starting_weights
 from darts_cz.analog.rows import Rows
+from darts_cz.analog.scales import effects_add, suits_logarithm
+from darts_cz.analog.slow_movers import with_recent_sales
 from darts_cz.analog.training import Batch, train
-from darts_cz.analog.view import KNEES, View, suits_logarithm
+from darts_cz.analog.view import KNEES, View
 from darts_cz.levels import OUTPUTS
 
 BATCH, MOST_ROWS = 192, 16_000
 # The steps, rate and weight decay. Fine-tuning is light: a long one learns the dates by heart.
 FINE_TUNING, FROM_SCRATCH = (120, 1e-4, 0.0), (600, 6e-3, 0.1)
-# Fine-tuning takes at most one step for so many values.
-VALUES_FOR_A_STEP = 20
+# Training takes at most one step for so many values, but from scratch at least so many steps.
+VALUES_FOR_A_STEP, FEWEST_FROM_SCRATCH = 20, 150
 # A second network gains about 1%, which is not worth twice the time on a larger forecast.
 MOST_ROWS_FOR_TWO = 50_000
 # Training reads a sample of a large panel, and a forecast reads it in parts.
@@ -63,8 +65,13 @@ class FittedAnalogs:
         cls, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...] = ()
     ) -> list["FittedAnalogs"]:
         """Return the fit on all values, and for each of `ends`, one on each line's earlier ones."""
-        names = list(KNEES)[: 1 if len(panel) * horizon > MOST_ROWS_FOR_TWO else None]
-        fits = [FittedNetwork.fit(name, panel, horizon, training, ends) for name in names]
+        has_two = training.is_pretrained and len(panel) * horizon <= MOST_ROWS_FOR_TWO
+        names = list(KNEES)[: 2 if has_two else 1]
+        is_logarithmic = suits_logarithm(panel) and not effects_add(panel, horizon)
+        fits = [
+            FittedNetwork.fit(name, is_logarithmic, panel, horizon, training, ends)
+            for name in names
+        ]
         return [cls(list(networks)) for networks in zip(*fits, strict=True)]
 
     def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
@@ -87,7 +94,13 @@ class FittedNetwork:
 
     @classmethod
     def fit(
-        cls, name: str, panel: Panel, horizon: int, training: Training, ends: tuple[NDArray, ...]
+        cls,
+        name: str,
+        is_logarithmic: bool,
+        panel: Panel,
+        horizon: int,
+        training: Training,
+        ends: tuple[NDArray, ...],
     ) -> list["FittedNetwork"]:
         seed = (len(KNEES) * training.seed + list(KNEES).index(name)) % 2**32
         training = training._replace(seed=seed)
@@ -97,11 +110,12 @@ class FittedNetwork:
         steps, rate, decay = FINE_TUNING if training.is_pretrained else FROM_SCRATCH
         if training.epochs:
             steps = training.epochs * -(-min(values, MOST_ROWS) // BATCH)
-        elif training.is_pretrained:
-            steps = min(steps, values // VALUES_FOR_A_STEP)
+        else:
+            fewest = 0 if training.is_pretrained else FEWEST_FROM_SCRATCH
+            steps = int(np.clip(values // VALUES_FOR_A_STEP, fewest, steps))
         count = int(np.clip(steps * BATCH, BATCH, MOST_ROWS))
         copied = round(training.copied_share * count) if training.copies else 0
-        knee = KNEES[name] if suits_logarithm(sample) else None
+        knee = KNEES[name] if is_logarithmic else None
         encoder, real = Encoder.fit(sample, horizon, knee, count - copied, rng)
         parts = [real]
         if training.copies:
@@ -131,8 +145,11 @@ class FittedNetwork:
             view = self.encoder.view_of(panel.take(group))
             series, starts = group.searchsorted(lines[wanted]), origins[wanted]
             blocks = self.encoder.rows(view, common, series, starts, horizon)
-            shares = np.concatenate([_shares(network, rows, view) for rows in blocks])
-            values = shares.reshape(-1, horizon, OUTPUTS) * view.units[series, None, None]
+            parts = [(_shares(network, rows, view), rows.change_of_effect()) for rows in blocks]
+            shares, effects = map(np.concatenate, zip(*parts, strict=True))
+            shares, effects = shares.reshape(-1, horizon, OUTPUTS), effects.reshape(-1, horizon)
+            shares = with_recent_sales(shares, effects, view, series, starts)
+            values = shares * view.units[series, None, None]
             histories = (view.panel.values[s, :end] for s, end in zip(series, starts, strict=True))
             closed = view.closures.ahead(series, starts, horizon)
             forecasts[wanted] = within_limits(values, histories, closed)

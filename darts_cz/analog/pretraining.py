@@ -16,9 +16,10 @@ from torch import Tensor
 from darts_cz.analog.encoder import Encoder
 from darts_cz.analog.network import AnalogNetwork
 from darts_cz.analog.rows import Rows
+from darts_cz.analog.scales import suits_logarithm
 from darts_cz.analog.simulator import simulated_panel
 from darts_cz.analog.training import Batch, train
-from darts_cz.analog.view import KNEES, suits_logarithm
+from darts_cz.analog.view import KNEES
 
 FOLDER = Path(__file__).with_name("starting_weights")
 # For each network: the seeds of its panels, and its steps.
@@ -32,14 +33,14 @@ def starting_weights(network: str) -> dict[str, Tensor]:
     return torch.load(FOLDER / f"{network}.pt", weights_only=True)
 
 
-def simulated_rows(seed: int, knee: float) -> list[Tensor]:
+def simulated_rows(seed: int, network: str) -> list[Tensor]:
     """One panel's rows, labels and weights, in half precision so that millions fit in memory."""
     rng = np.random.default_rng(seed)
     panel, horizon = simulated_panel(rng)
     # Either scale may be chosen for any panel, but the logarithmic one most often is.
     is_logarithmic = rng.random() < (0.85 if suits_logarithm(panel) else 0.4)
     _, examples = Encoder.fit(
-        panel, horizon, knee if is_logarithmic else None, ROWS_OF_A_PANEL, rng
+        panel, horizon, KNEES[network] if is_logarithmic else None, ROWS_OF_A_PANEL, rng
     )
     if examples is None:
         return []
@@ -55,10 +56,10 @@ def simulated_rows(seed: int, knee: float) -> list[Tensor]:
     ]
 
 
-def simulated_pool(seeds: range, knee: float, jobs: int) -> list[Tensor]:
+def simulated_pool(seeds: range, network: str, jobs: int) -> list[Tensor]:
     pool: list[Tensor] = []
     done, workers = 0, Parallel(jobs, return_as="generator")
-    for parts in workers(delayed(simulated_rows)(seed, knee) for seed in seeds):
+    for parts in workers(delayed(simulated_rows)(seed, network) for seed in seeds):
         if not parts:
             continue
         pool = pool or [p.new_empty(len(seeds) * ROWS_OF_A_PANEL, *p.shape[1:]) for p in parts]
@@ -91,7 +92,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=FOLDER)
     options = parser.parse_args()
     (seeds, steps), started = SCHEDULES[options.network], time.perf_counter()
-    pool = simulated_pool(seeds, KNEES[options.network], options.jobs)
+    pool = simulated_pool(seeds, options.network, options.jobs)
     print(f"Simulated {len(pool[0]):,} rows in {time.perf_counter() - started:.0f} s.", flush=True)
     weights = pretrain([whole.to(options.device) for whole in pool], steps)
     torch.save(weights, file := options.folder / f"{options.network}.pt")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from darts_cz.analog.cases import Cases
-from darts_cz.analog.summaries import YOUNG_STEPS, Summaries
+from darts_cz.analog.summaries import EFFECT_PART, YOUNG_STEPS, Summaries
 from darts_cz.analog.sums import cells_at
 
 KINDS = ("hours", "days", "weeks", "months", "other")
@@ -66,6 +66,10 @@ class Rows(NamedTuple):
         scale, curve = self.bend[:, :1].clamp_min(1e-6), self.bend[:, 1:]
         moved = (scale * values).clamp(-8, 8)
         return (moved.sinh() + 2 * curve * (moved / 2).sinh().square()) / scale
+
+    def change_of_effect(self) -> NDArray:
+        """What the covariates and the calendar add, beyond what they have added lately."""
+        return (self.parts[:, EFFECT_PART] * self.scale).numpy()
 
     def features(self) -> Tensor:
         """`(rows, features)`: all that is in the label's unit, for an augmenter of batches."""

@@ -11,6 +11,7 @@ from darts_cz.analog.sums import Echo, RunningSums, cells_at, sums_of_changes
 
 # The unit of a row is at least this share of the series' size.
 SMALLEST_SCALE = 1e-4
+EFFECT_PART = 13  # The place of the change of effect among the parts.
 WHOLE_HISTORY, YOUNG_STEPS = 2**30, 21
 
 

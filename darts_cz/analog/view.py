@@ -12,9 +12,6 @@ from darts_cz.analog.panel import Panel
 # Below such a share of a series' size, the logarithmic scale turns linear, and so takes zeros.
 # Each has a network of its own, and their forecasts are averaged.
 KNEES = {"mild": 0.4, "strong": 0.1}
-SAMPLED_SERIES = 200
-# In doubt the logarithm does better, since it also tames spikes.
-CLEARLY_UNEVEN = 0.1
 
 
 @dataclass(frozen=True)
@@ -70,28 +67,6 @@ class View:
     def slope(self, values: NDArray) -> NDArray:
         """What a small change at these values is worth, in shares of the series' size."""
         return self.knee * np.cosh(values.clip(-20, 20)) if self.knee else np.ones_like(values)
-
-
-def suits_logarithm(panel: Panel) -> bool:
-    """True unless values go negative, or their changes are clearly more even as they are."""
-    sample = panel.take(np.arange(0, len(panel), 1 + len(panel) // SAMPLED_SERIES))
-    sizes, lag = np.where(sample.sizes > 0, sample.sizes, 1), panel.calendar.cycles[0]
-    shares = np.where(sample.is_known, sample.values, np.nan) / sizes[:, None]
-    if np.count_nonzero(shares < 0) > 0.01 * sample.is_known.sum():
-        return False
-    now, before, knee = shares[:, lag:], shares[:, :-lag], KNEES["mild"]
-    counted = (now > 0) & (before > 0)
-    plain, logarithmic, log_slope = (
-        np.where(counted, part, 0).sum(axis=1) / counted.sum(axis=1).clip(1)
-        for part in (
-            np.abs(now - before),
-            np.abs(np.arcsinh(now / knee) - np.arcsinh(before / knee)),
-            np.log(np.hypot(knee, (now + before) / 2)),
-        )
-    )
-    # Minus the likelihood of Laplace changes, as Box and Cox compare scales.
-    excess = np.log((logarithmic + 1e-9) / (plain + 1e-9)) + log_slope
-    return bool(excess.mean() < CLEARLY_UNEVEN)
 
 
 def along_phase(operation: np.ufunc, values: NDArray, cycle: int) -> NDArray:

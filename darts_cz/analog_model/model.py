@@ -105,7 +105,7 @@ class AnalogModel(Augmentable, GlobalForecastingModel):
         if isinstance(sample_weight, str):
             # The first step of a linear ramp weighs nothing, but it is still a value.
             ramps = _process_sample_weight(sample_weight, targets)
-            sample_weight = [ramp + np.finfo(np.float32).eps for ramp in ramps]
+            sample_weight = [ramp + float(np.finfo(np.float32).eps) for ramp in ramps]
         self.encoders = self.initialize_encoders()
         if self.encoders.encoding_available:
             past_covariates, future_covariates = self.generate_fit_encodings(

@@ -12,7 +12,7 @@ from darts_cz.forecasting.held_out import HeldOut
 from darts_cz.levels import standard_errors
 
 # The defaults below count as much as this many forecasts: of one series, or of all at one time.
-PRIOR_FORECASTS, PRIOR_MOMENTS = 6.0, 2.0
+PRIOR_FORECASTS, PRIOR_MOMENTS = 12.0, 2.0
 LARGEST_ERROR, LARGEST_CORRELATION = 3.0, 0.98
 
 
@@ -28,9 +28,9 @@ class Dependence:
         For each part, the mean correlation between two steps of one forecast.
     """
 
-    shared: float = 0.2
-    shared_persistence: float = 0.35
-    own_persistence: float = 0.3
+    shared: float = 0.3
+    shared_persistence: float = 0.4
+    own_persistence: float = 0.35
 
     @classmethod
     def fit(cls, forecasts: NDArray | None, test: HeldOut) -> "Dependence":
@@ -53,7 +53,7 @@ class Dependence:
             return cls(prior.shared, within, within)
         same_step, other_steps = (np.subtract(_products(sums), _products(errors)) / pairs).tolist()
         evidence = np.count_nonzero(counts > 1) / PRIOR_MOMENTS
-        shared = _shrunk(same_step, prior.shared, 3 * evidence)
+        shared = _shrunk(same_step, prior.shared, 2 * evidence)
         across = _shrunk(other_steps, prior.shared_persistence * shared, evidence)
         apart = (within - across) / (1 - shared)
         return cls(shared, *np.clip([across / shared, apart], 0, LARGEST_CORRELATION).tolist())

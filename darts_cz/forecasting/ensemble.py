@@ -14,7 +14,7 @@ from darts_cz.forecasting.blend import Blend
 from darts_cz.forecasting.calibration import Calibration
 from darts_cz.forecasting.dependence import Dependence
 from darts_cz.forecasting.held_out import HeldOut
-from darts_cz.forecasting.limits import floors, learned_limits, limited
+from darts_cz.forecasting.limits import floors, learned_limits, limited, on_values_seen
 from darts_cz.forecasting.members import statistical
 from darts_cz.forecasting.members.base import Member, Trained
 from darts_cz.forecasting.newcomers import FEWEST_TO_SMOOTH, UsualChanges
@@ -75,6 +75,7 @@ class Ensemble:
             if self.closures is None:
                 limits = floors(histories)
             else:
+                outputs = on_values_seen(outputs, histories)
                 limits = learned_limits(data, chunk, self.closures)
             yield from by_series(iter([limited(outputs, limits.clip(*data.task.bounds))]), chunk)
 

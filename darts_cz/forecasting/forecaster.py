@@ -215,6 +215,7 @@ class Forecaster:
         stride
             By default it grows, up to the horizon, to keep the test to about 2,000 forecasts.
         """
+        models = list(models) if isinstance(models, list | tuple) else [models]
         table = self._table_to_test(data, column_names(models))
         if seeds is None:
             seeds = [self.random_state, (self.random_state + 1) % SEED_LIMIT]

@@ -94,9 +94,20 @@ def column_of(table: Table, name: str) -> dict[str, pd.Series]:
         # A week is indexed by its first day, and is asked for by its last.
         last_day = next(iter(table.frames.values())).index[0] - pd.Timedelta(days=1)
         layout = replace(layout, freq=f"W-{last_day.day_name()[:3].upper()}")
-    read = to_table(table.source, replace(layout, ignored=known.targets))
-    names = dict(zip(table.frames, _names(table), strict=True))
-    return {names[key]: frame[name].dropna() for key, frame in read.frames.items() if key in names}
+    layout, names = (
+        replace(layout, ignored=known.targets),
+        dict(zip(table.frames, _names(table), strict=True)),
+    )
+    # The reader leaves no gaps, so they are told by two ways of filling them.
+    ways: Any = [layout.fill] if known.aggregate else ["interpolate", "zero"]
+    first, *others = (to_table(table.source, replace(layout, fill=way)).frames for way in ways)
+    columns = {}
+    for key in first.keys() & names.keys():
+        values = first[key][name].dropna()
+        for frames in others:
+            values = values[values == frames[key][name].reindex(values.index)]
+        columns[names[key]] = values
+    return columns
 
 
 def data_of(table: Table) -> Data:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from darts_cz.analog.limits import closures_of, limits_of
 from darts_cz.forecasting.preparation import Origins, Prepared, series_and_seen
-from darts_cz.levels import LEVELS, at_levels
+from darts_cz.levels import LEVELS, MEAN, at_levels
 
 
 def limited(outputs: NDArray, limits: NDArray) -> NDArray:
@@ -24,6 +24,18 @@ def within(values: NDArray, forecasts: NDArray) -> NDArray:
 
 def quantiles_of(forecasts: NDArray, levels: Sequence[float]) -> NDArray:
     return within(at_levels(forecasts, LEVELS, levels), forecasts)
+
+
+def on_values_seen(outputs: NDArray, histories: list[NDArray]) -> NDArray:
+    """The quantiles of small counts are whole, and no quantile lies just above a likely zero."""
+    for forecast, history in zip(outputs, histories, strict=True):
+        quantiles = forecast[..., :MEAN]
+        smallest = np.where(history > 0, history, np.inf).min(axis=0)
+        stops_at_zero = (history.min(axis=0) == 0) & np.isfinite(smallest)
+        quantiles[quantiles < np.where(stops_at_zero, smallest / 2, -np.inf)[:, None]] = 0
+        are_counts = stops_at_zero & (history == history.round()).all(axis=0)
+        quantiles[:, are_counts] = quantiles[:, are_counts].round()
+    return outputs
 
 
 def floors(histories: list[NDArray]) -> NDArray:

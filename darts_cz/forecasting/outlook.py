@@ -1,7 +1,7 @@
 """Forecasts from the end of each series, and those as tables in the user's own names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,10 @@ class Outlook:
         """That of one series that the ensemble was fitted on, which shows a result's columns."""
         data = ensemble.trained
         return cls.of(ensemble, table, data, to_forecast(table, data.clean, data.task.horizon)[:1])
+
+    def of_rows(self, rows: list[int]) -> "Outlook":
+        indices = [self.indices[row] for row in rows]
+        return replace(self, indices=indices, outputs=self.outputs[rows])
 
     @cached_property
     def headers(self) -> Headers:

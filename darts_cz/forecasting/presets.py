@@ -53,7 +53,7 @@ def members_for(train: Data, task: Task, choices: Choices) -> list[Member]:
         else default_members(train, task, choices)
     )
     if choices.pretrained:
-        members.append(_chronos(train, task, choices, prior=0.6 * sum(m.prior for m in members)))
+        members.append(_chronos(train, task, choices, prior=0.8 * sum(m.prior for m in members)))
     return members
 
 

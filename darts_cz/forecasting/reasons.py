@@ -32,16 +32,17 @@ def reasons(outlook: Outlook) -> dict[str, NDArray]:
         data = _with_usual_values(outlook, names)
         return Outlook.of(outlook.ensemble, outlook.table, data, outlook.indices).outputs[..., MEAN]
 
+    labels = [f"{name} (covariate)" if name == BASELINE else name for name in causes]
     if not causes:
         return {BASELINE: whole}
     baseline = without(causes)
     if len(causes) == 1:
-        return {BASELINE: baseline, causes[0]: whole - baseline}
+        return {BASELINE: baseline, labels[0]: whole - baseline}
     parts = np.array([whole - without([name]) for name in causes])
     sizes = np.abs(parts).sum(axis=0)
     joint = whole - baseline - parts.sum(axis=0)
     parts += joint * np.divide(np.abs(parts), sizes, out=np.zeros_like(parts), where=sizes > 0)
-    return {BASELINE: whole - parts.sum(axis=0), **dict(zip(causes, parts, strict=True))}
+    return {BASELINE: whole - parts.sum(axis=0), **dict(zip(labels, parts, strict=True))}
 
 
 def reasons_table(outlook: Outlook) -> pd.DataFrame:

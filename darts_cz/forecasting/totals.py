@@ -18,6 +18,7 @@ from darts_cz.tables.spacing import step_bounds
 EVERYTHING = "all"
 # The paths are as many as fit in so many cells, within bounds. They are drawn in parts.
 SAMPLED_CELLS, SAMPLES, CELLS_AT_ONCE = 2**25, (200, 4000), 2**21
+SHORTEST_PERIOD = 0.85  # As a share of a step, since months differ in length.
 By = str | Sequence[str] | None
 
 
@@ -34,7 +35,13 @@ def totals(outlook: Outlook, by: By, freq: str | None, levels: Sequence[float]) 
     if len(levels):
         quantiles = np.moveaxis(np.quantile(_sampled_sums(outlook, adding), levels, axis=2), 0, -1)
     firsts = keys[~pd.Series(groups).duplicated()].reset_index(drop=True)
-    return firsts.assign(**outlook.headers.value_columns(means, quantiles, levels))
+    table = firsts.assign(**outlook.headers.value_columns(means, quantiles, levels))
+    if not freq:
+        return table
+    # Each group's periods in order, also where its series end at different times.
+    order = pd.DataFrame({name: pd.factorize(column)[0] for name, column in firsts.items()})
+    order[outlook.headers.time] = firsts[outlook.headers.time]
+    return table.loc[order.sort_values(list(order.columns)).index].reset_index(drop=True)
 
 
 def _sampled_sums(outlook: Outlook, adding: csc_array) -> NDArray:
@@ -82,5 +89,14 @@ def _periods(outlook: Outlook, freq: str) -> pd.DatetimeIndex:
     """The start of the calendar period that each step's date falls in."""
     if not outlook.headers.is_dated:
         raise ValueError("Totals by period need dates, and this table has only steps.")
-    local = pd.DatetimeIndex(outlook.table.stamps(outlook.times)).tz_localize(None)
-    return step_bounds(local, replace(outlook.table.layout, freq=freq))[0]
+    stamps = pd.DatetimeIndex(outlook.table.stamps(outlook.times))
+    local = stamps.tz_localize(None)
+    starts, end = step_bounds(local, replace(outlook.table.layout, freq=freq))
+    days = (end - starts.max()) / pd.Timedelta(days=1)
+    if days < SHORTEST_PERIOD * outlook.data.placed.panel.calendar.days_in_a_step:
+        raise ValueError(
+            f"A period of {freq} is shorter than a step of {outlook.table.layout.freq}."
+        )
+    if days < 1:  # An hour that the clock repeats is two periods.
+        return stamps - (local - starts)
+    return starts.tz_localize(stamps.tz, np.ones(len(starts), dtype=bool), "shift_forward")

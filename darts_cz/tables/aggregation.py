@@ -19,7 +19,9 @@ def aggregate(
     if layout.aggregate == "sum" and partial:
         order = order[~np.isin(rows.position.to_numpy()[order], partial)]
         if not len(order):
-            raise TableError(f"The rows cover no whole step. Shorten {layout.option('freq')}.")
+            raise TableError(
+                f"The rows cover no whole step. Add rows, or shorten {layout.option('freq')}."
+            )
         starts = " and ".join(map(places.when, partial))
         notes.append(f"Left out the step from {starts}, which the rows cover only in part.")
     rows, table = rows.iloc[order], pd.DataFrame(values[order])

@@ -12,7 +12,7 @@ from .aggregation import aggregate
 from .categories import expand_text
 from .cells import STRING, as_text, cell_text, filled_down, is_empty, matches, tidy, unique_names
 from .dates import YEAR, is_packed_date, one_frequency
-from .earlier import with_columns_of, with_earlier_rows, with_targets_of
+from .earlier import with_columns_of, with_earlier_rows, with_roles_of
 from .frames import Places, build_frames
 from .model import NO_OPTIONS, Layout, Table, TableError, check_size, quoted
 from .numbers import read_numbers
@@ -47,7 +47,7 @@ def to_table(
     source = frame
     frame, layout = unpivot(_flattened(frame), layout, notes)
     if earlier is not None:
-        frame, layout = with_targets_of(earlier.layout, frame, layout)
+        frame, layout = with_roles_of(earlier, frame, layout)
     layout, times = assign_roles(frame, layout, notes)
     if times is not None and not layout.in_order:
         kept = one_frequency(times, layout, notes)

@@ -160,7 +160,8 @@ def _place_in_steps(
     is_cut = {0: wall.min() - starts.min() >= longest}
     last = len(timeline.grid.index) - 1
     is_cut[last] = is_cut.get(last, False) or end - wall.max() > longest
-    partial = tuple(position for position in is_cut if is_cut[position])
+    is_one_day = last == 0 and end - starts.min() == DAY  # which has no night to measure by
+    partial = tuple(position for position in is_cut if is_cut[position] and not is_one_day)
     exact = wall if offsets is None else wall - offsets
     return replace(timeline, exact=exact.to_numpy(), partial=partial)
 

@@ -87,10 +87,10 @@ def test_the_shipped_weights_beat_a_brief_pretraining_on_panels_that_neither_saw
         rows = Rows(*unseen[:-2])
         return loss_of(rows, network(rows), *unseen[-2:]).item()
 
-    panels = [pretraining.simulated_rows(10**6 + seed, KNEES[name]) for seed in range(8)]
+    panels = [pretraining.simulated_rows(10**6 + seed, name) for seed in range(8)]
     joined = map(torch.cat, zip(*panels, strict=True))
     unseen = [part.float() if part.is_floating_point() else part for part in joined]
-    pool = pretraining.simulated_pool(range(8), KNEES[name], jobs=1)
+    pool = pretraining.simulated_pool(range(8), name, jobs=1)
     untrained, brief = (pretraining.pretrain(pool, steps, batch=64) for steps in (0, 30))
     assert loss(pretraining.starting_weights(name)) < loss(brief) < loss(untrained)
     assert sum(file.stat().st_size for file in pretraining.FOLDER.iterdir()) < 2_000_000

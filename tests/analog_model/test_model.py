@@ -85,6 +85,8 @@ def test_values_of_no_weight_are_not_learned():
         AnalogModel(14, random_state=0).fit(given, future_covariates=PROMO, sample_weight=weights)
         for given in (SALES, garbled)
     )
+    ramped = AnalogModel(14).fit(SALES, future_covariates=PROMO, sample_weight="linear")
+    np.testing.assert_allclose(ramped.predict(14).values()[:, 0], TRUTH, atol=4)
     assert clean.predict(14) == hidden.predict(14)
     np.testing.assert_allclose(hidden.predict(14).values()[:, 0], TRUTH, atol=4)
 

@@ -187,3 +187,41 @@ def test_the_page_opens_with_the_total_and_names_what_needs_a_look():
 def test_refusals_name_the_cause(settings, message):
     with pytest.raises(ValueError, match=message):
         Forecaster(7, **COLUMNS, **settings).fit(FITTED)
+
+
+def test_a_restated_first_day_and_a_lone_new_series_keep_the_other_rows():
+    table = stores(2, days=120)[["store", "date", "sales"]]
+    forecaster = Forecaster(3, fill="zero").fit(table[table.date < table.date.max()])
+    last_night = table[table.date == table.date.max()]
+    rows = pd.concat([table[:1], last_night])
+    pd.testing.assert_frame_equal(forecaster.predict(rows), forecaster.predict(table))
+    assert set(forecaster.predict(last_night[:1].assign(store="z")).store) == {"s0", "s1", "z"}
+
+
+def test_a_nights_transactions_are_a_day_and_a_late_one_is_refused():
+    times = pd.date_range("2024-01-01", periods=24 * 60, freq="h")
+    sales = pd.DataFrame({"time": times[(times.hour > 8) & (times.hour < 20)], "amount": 2.0})
+    forecaster = Forecaster(3, freq="D", aggregate="sum").fit(sales[:-11])
+    pd.testing.assert_frame_equal(forecaster.predict(sales[-11:]), forecaster.predict(sales))
+    with pytest.raises(ValueError, match="only a part"):
+        forecaster.predict(pd.concat([sales[-40:-39], sales[-11:]]))
+
+
+def test_a_misspelt_target_is_no_plan(forecaster):
+    rows = WHOLE[WHOLE.date > TODAY].drop(columns="mean")
+    assert forecaster.predict(rows.rename(columns={"sales": "Sales"})).equals(
+        forecaster.predict(rows)
+    )
+    with pytest.raises(ValueError, match="'sales', which is missing"):
+        forecaster.predict(rows.rename(columns={"sales": "sold"}))
+
+
+def test_totals_keep_the_clock_and_the_repeated_hour():
+    hours = pd.date_range(end="2024-10-26 23:00", periods=200, freq="h", tz="Europe/Berlin")
+    forecaster = Forecaster(25).fit(as_sales(hours, np.full(200, 100.0)))
+    pd.testing.assert_frame_equal(
+        forecaster.totals(freq="h"), forecaster.predict(), check_dtype=False
+    )
+    assert list(forecaster.totals(freq="D").date) == [hours[-1] + pd.Timedelta(hours=1)]
+    with pytest.raises(ValueError, match="shorter than a step"):
+        forecaster.totals(freq="15min")

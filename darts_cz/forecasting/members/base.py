@@ -72,8 +72,9 @@ class Member:
         """Return `(origins, horizon, targets, outputs)` values in the data's units.
 
         The outputs are the quantiles at `darts_cz.levels.LEVELS`, and then the mean, which
-        `darts_cz.levels.with_mean` can append. `data.histories(origins)` gives what each origin
-        has seen, and `data.task` the `horizon` and the `season`. Read nothing later.
+        `darts_cz.levels.with_mean(quantiles)` appends. `data.histories(origins)` gives what each
+        origin has seen: read nothing later. `data.task` has the `horizon`, and the `season`, which
+        is 1 if there is none.
         """
         raise NotImplementedError
 

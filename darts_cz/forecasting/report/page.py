@@ -1,7 +1,6 @@
 """Puts a forecast's page together: the total, whether to trust it, and the series behind it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def page(shown: Shown, backtest: Comparison | None, refusal: str, notes: list[st
     return pages.render(
         "forecast.html",
         figures,
-        period=_period(shown.outlook),
+        period=_period(_current(shown.outlook)),
         headlines=list(_headlines(shown)),
         verdict=trust,
         flagged=flagged.head(MOST_FLAGGED)[["title", "reason"]].to_numpy().tolist(),
@@ -56,6 +55,14 @@ def page(shown: Shown, backtest: Comparison | None, refusal: str, notes: list[st
         nominal=f"{nominal:.0%}",
         notes=notes,
     )
+
+
+def _current(outlook: Outlook) -> Outlook:
+    """The series that reach the table's last date. Any other is forecast for an earlier period."""
+    if not outlook.headers.is_dated:
+        return outlook
+    firsts = outlook.times[:: outlook.data.task.horizon]
+    return outlook.of_rows(np.flatnonzero(firsts == firsts.max()).tolist())
 
 
 def _period(outlook: Outlook) -> str:
@@ -76,9 +83,12 @@ def _as_text(outlook: Outlook, times: pd.Index) -> list[str]:
 
 
 def _headlines(shown: Shown) -> Iterator[dict[str, str]]:
-    overall = totals(shown.outlook, [], None, shown.band).iloc[0]
+    outlook = _current(shown.outlook)
+    overall = totals(outlook, [], None, shown.band).iloc[0]
+    left_out = len(shown.outlook.indices) - len(outlook.indices)
+    is_current = np.isin(shown.outlook.indices, outlook.indices)[shown.units.row]
     for place, target in enumerate(shown.outlook.table.layout.targets):
-        units = shown.units[shown.units.place == place]
+        units = shown.units[is_current & (shown.units.place == place)]
         known, change = units.dropna(subset="last_year"), ""
         if (before := known.last_year.sum()) > 0:
             ratio = known.total.sum() / before
@@ -87,6 +97,8 @@ def _headlines(shown: Shown) -> Iterator[dict[str, str]]:
                 f"{who} {abs(ratio - 1):.1%} {'above' if ratio >= 1 else 'below'} the "
                 f"{pages.amount(before)} of the same period last year."
             )
+        if left_out:
+            change += f" It leaves out {left_out:,} series whose data ends earlier."
         low, high = (pages.amount(overall[f"{target}_q{level:g}"]) for level in shown.band)
         total = pages.amount(overall[target])
         yield {"target": target, "total": total, "low": low, "high": high, "change": change}
@@ -95,9 +107,7 @@ def _headlines(shown: Shown) -> Iterator[dict[str, str]]:
 def _reasons_table(outlook: Outlook, units: pd.DataFrame) -> pd.DataFrame:
     """Each unit's total in its parts, and the past steps that had the most weight."""
     rows = sorted(set(units.row))
-    few = replace(
-        outlook, indices=[outlook.indices[row] for row in rows], outputs=outlook.outputs[rows]
-    )
+    few = outlook.of_rows(rows)
     cells = np.searchsorted(rows, units.row), slice(None), units.place.to_numpy()
     parts = {name: part[cells].sum(axis=1) for name, part in reasons(few).items()}
     table = pd.DataFrame({"Expected total": units.total.map(pages.amount).to_numpy()}, units.title)
