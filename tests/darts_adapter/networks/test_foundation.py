@@ -1,10 +1,14 @@
 """The wrapped networks: tiny foundation models with random weights, and NeuralForecast."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import torch
+from business import stores
 from darts.models.forecasting.chronos2_model import _Chronos2Module
 from darts.models.forecasting.patchtst_fm_model import _PatchTSTFMModule
 from darts.models.forecasting.timesfm2p5_model import _TimesFM2p5Module
@@ -13,6 +17,8 @@ from safetensors.torch import save_file
 from support import QUIET, seasonal, weights
 
 import darts_cz
+from darts_cz.forecasting import ensemble
+from darts_cz.forecasting.members.networks import plan
 
 CHRONOS = {
     "d_model": 8,
@@ -138,3 +144,24 @@ def test_a_neuralforecast_network_is_augmented_and_saved():
     )
     model.save("model.pt")
     assert type(model).load("model.pt").predict(4) == model.predict(4) != plain.predict(4)
+
+
+def test_pretrained_adds_chronos_to_the_blend_and_its_weights_stay_out_of_the_file(monkeypatch):
+    sizes = CHRONOS["chronos_config"] | {"context_length": 256, "quantiles": plan.CHRONOS_LEVELS}
+    config = CHRONOS | {"chronos_config": sizes}
+    torch.manual_seed(0)
+    module = _Chronos2Module(**config, input_chunk_length=12, output_chunk_length=4)
+    save_file(module.state_dict(), "model.safetensors")
+    Path("config.json").write_text(json.dumps(config))
+    usual = plan.Plan.pretrained
+    local = {"settings": {"local_dir": "."}}
+    monkeypatch.setattr(plan.Plan, "pretrained", lambda *given: replace(usual(*given), **local))
+    monkeypatch.setattr(ensemble, "SMALLEST_WEIGHT", 0)
+    table = stores(2, days=150, ahead=4)
+    columns = {"target": "sales", "future_covariates": "promo", "static_covariates": "region"}
+    forecaster = darts_cz.Forecaster(4, pretrained=True, id="store", **columns).fit(table)
+    # Random weights forecast badly, which the held-out test finds.
+    assert re.search(r"9\d% the analog model; \d% Chronos-2|100% the", " ".join(forecaster.notes))
+    forecaster.save("saved.zip")
+    assert not [name for name in ZipFile("saved.zip").namelist() if name.startswith("member-1")]
+    assert darts_cz.Forecaster.load("saved.zip").predict().equals(forecaster.predict())
