@@ -6,6 +6,7 @@ import io
 import re
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent
@@ -17,10 +18,10 @@ def with_outputs(page: str) -> str:
     names = {"__name__": "__main__"}
 
     def run(block: re.Match[str]) -> str:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(block[1], names)
-        lines = [line.rpartition("\r")[2].rstrip() for line in printed.getvalue().split("\n")]
-        output = "\n".join(line for line in lines if "it/s" not in line).strip("\n")
+        printed = io.StringIO()
+        names["print"] = partial(print, file=printed)  # Lightning's own reports are left out.
+        exec(block[1], names)
+        output = "\n".join(line.rstrip() for line in printed.getvalue().splitlines())
         return f"```python\n{block[1]}```" + (f"\n\n```text\n{output}\n```" if block[2] else "")
 
     return BLOCKS.sub(run, page)

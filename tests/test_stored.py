@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support import seasonal
 
-from darts_cz import DLinearModel, Forecaster, LinearRegressionModel
+from darts_cz import AnalogModel, DLinearModel, Forecaster, LinearRegressionModel
 
 STORED = Path(__file__).with_name("stored")
 
@@ -23,10 +23,10 @@ def test_a_saved_model(version):
     assert model.fit(seasonal()).predict(4).values()[:, 0] != pytest.approx(forecast, abs=1e-5)
 
 
-@pytest.fixture(params=["0.3.0"])
+@pytest.fixture(params=["0.3.0", "0.4.0"])
 def release(request):
     """A copy of what `stored/make.py` saved, as Darts may write beside it."""
-    return Path(shutil.copytree(STORED / request.param, "release"))
+    return Path(shutil.copytree(STORED / request.param, request.param))
 
 
 def assert_forecasts_as_stored(model, release, name):
@@ -51,10 +51,17 @@ def test_a_regression_model(release):
     assert_forecasts_as_stored(model, release, "regression")
 
 
+@pytest.mark.parametrize("release", ["0.4.0"], indirect=True)
+def test_an_analog_model(release):
+    forecast = AnalogModel.load(release / "analog.pkl").predict(4).values()[:, 0]
+    assert forecast == pytest.approx(np.loadtxt(release / "analog.txt"), abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["ensemble", "covariates"])
 def test_a_forecaster(release, name):
     stored = pd.read_csv(release / f"{name}.csv", parse_dates=["date"])
-    stored = stored.rename(columns={"sales": "sales_q0.5"})  # Its main column was the median.
+    if release.name == "0.3.0":  # Its main column was the median.
+        stored = stored.rename(columns={"sales": "sales_q0.5"})
     Forecaster.load(release / f"{name}.zip").save("again.zip")
     for path in (release / f"{name}.zip", "again.zip"):
         forecaster = Forecaster.load(path)

@@ -159,8 +159,9 @@ class FittedNetwork:
     def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
         view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
         case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
-        for rows in self.encoder.rows(view, self._common_path(panel), *case, horizon):
-            np.add.at(shares, rows.steps.numpy(), network.attention(rows).numpy())
+        rows = Rows.joined(list(self.encoder.rows(view, self._common_path(panel), *case, horizon)))
+        is_open = ~view.closures.ahead(*case, horizon)[0]
+        np.add.at(shares, rows.steps.numpy()[is_open], network.attention(rows).numpy()[is_open])
         return shares / horizon
 
     def _network(self) -> AnalogNetwork:

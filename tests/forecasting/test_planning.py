@@ -170,7 +170,9 @@ def test_the_page_opens_with_the_total_and_names_what_needs_a_look():
         f"{total:,.0f}" in opening
         and f"{total / last_year - 1:.1%} above the {last_year:,.0f}" in opening
     )
-    assert "This forecast can be trusted" in opening and rest.count("<dt>") == 1
+    assert (
+        "This forecast can be trusted" in opening and rest.partition("</dl>")[0].count("<dt>") == 1
+    )
     assert all(text in rest for text in ("<dt>s2", "From promo", "Leaned most on"))
 
 

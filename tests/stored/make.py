@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from darts_cz import DLinearModel, Forecaster, LinearRegressionModel
+from darts_cz import AnalogModel, DLinearModel, Forecaster, LinearRegressionModel
 
 support = runpy.run_path(str(Path(__file__).parents[1] / "support.py"))
 series, folder = support["seasonal"](), Path(version("darts-cz"))
@@ -29,7 +29,9 @@ network = DLinearModel(
     pl_trainer_kwargs={"accelerator": "cpu", "enable_progress_bar": False},
 ).fit(series)
 regression = LinearRegressionModel(12, output_chunk_length=4, augment="auto").fit(series)
-for model, file in ((network, "network.pt"), (regression, "regression.pkl")):
+analog = AnalogModel(4, holidays="DE", random_state=0).fit(series)
+files = {"network.pt": network, "regression.pkl": regression, "analog.pkl": analog}
+for file, model in files.items():
     model.save(str(folder / file))
     np.savetxt((folder / file).with_suffix(".txt"), model.predict(4).values())
 

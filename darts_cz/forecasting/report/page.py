@@ -15,6 +15,7 @@ from darts_cz.forecasting.totals import totals
 from darts_cz.reports import pages
 
 MOST_DRAWN, MOST_FLAGGED, MOST_LISTED, MOST_DATES = 6, 20, 1000, 3
+NEGLIGIBLE = 1e-4  # A smaller share of a total is shown as none.
 SIMPLE_METHODS = {
     "seasonal naive": "repeating the last cycle",
     "ETS": "exponential smoothing (ETS)",
@@ -47,6 +48,7 @@ def page(shown: Shown, backtest: Comparison | None, refusal: str, notes: list[st
         flagged=flagged.head(MOST_FLAGGED)[["title", "reason"]].to_numpy().tolist(),
         flagged_count=len(flagged),
         reasons=_reasons_table(shown.outlook, pd.concat([largest, others])),
+        leaned_on=_leaned_on_by_unit(shown.outlook, pd.concat([largest, others])),
         accuracy=None if accuracy is None else pages.plain_terms(accuracy),
         backtest=backtest and backtest.backtest,
         units=pages.plain_terms(listed.dropna(axis="columns", how="all")),
@@ -105,22 +107,28 @@ def _headlines(shown: Shown) -> Iterator[dict[str, str]]:
 
 
 def _reasons_table(outlook: Outlook, units: pd.DataFrame) -> pd.DataFrame:
-    """Each unit's total in its parts, and the past steps that had the most weight."""
+    """Each unit's total in its parts."""
     rows = sorted(set(units.row))
     few = outlook.of_rows(rows)
     cells = np.searchsorted(rows, units.row), slice(None), units.place.to_numpy()
     parts = {name: part[cells].sum(axis=1) for name, part in reasons(few).items()}
     table = pd.DataFrame({"Expected total": units.total.map(pages.amount).to_numpy()}, units.title)
-    baseline = parts.pop(BASELINE)
+    baseline, smallest = parts.pop(BASELINE), NEGLIGIBLE * units.total.abs().to_numpy()
+    parts = {name: np.where(np.abs(part) > smallest, part, 0) for name, part in parts.items()}
     if parts:
         table["In usual conditions"] = list(map(pages.amount, baseline))
     for name, part in parts.items():
-        table[f"From {name}"] = [("+" if value > 0 else "") + pages.amount(value) for value in part]
-    leaned = [
-        _leaned_on(outlook, outlook.indices[row], place)
-        for row, place in zip(units.row, units.place, strict=True)
+        if part.any():
+            table[f"From {name}"] = [("+" if n > 0 else "") + pages.amount(n) for n in part]
+    return table
+
+
+def _leaned_on_by_unit(outlook: Outlook, units: pd.DataFrame) -> list[tuple[str, str]]:
+    cells = units[["title", "row", "place"]].to_numpy()
+    dates = [
+        (title, _leaned_on(outlook, outlook.indices[row], place)) for title, row, place in cells
     ]
-    return table.assign(**{"Leaned most on": leaned}) if any(leaned) else table
+    return [(title, text) for title, text in dates if text]
 
 
 def _leaned_on(outlook: Outlook, index: int, target: int) -> str:
