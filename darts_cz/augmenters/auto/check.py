@@ -23,6 +23,8 @@ LATEST_MARGIN, ROLLED_OUT_MARGIN = 1.04, 1.1
 RESHAPING = ("flip", "level", "scale")
 # The simulator has seen the held-out windows, so a smaller gain than this may be none.
 CLEAR_GAIN = 0.92
+# On fewer windows a network overfits where the proxy does not, so it needs what the proxy can spare.
+FEWEST_FOR_A_LONE_SERIES = 200
 # An error under this share of a series' range is rounding.
 SMALLEST_ERROR = 1e-4
 
@@ -55,7 +57,7 @@ class Checked(NamedTuple):
 def checked(propose: Callable[[set[str]], list[Augmenter]], data: TrainingData) -> Checked:
     """`propose` gives the fitted parts, without those of the given names."""
     parts = propose(set())
-    if not parts or len(data.sample.target) < FEWEST_WINDOWS:
+    if not parts or len(data.sample.target) < _fewest_windows(data):
         return Checked(parts, [], None)
     proxy = Proxy(data)
     dropped = _objections(parts, proxy, data)
@@ -77,6 +79,11 @@ def checked(propose: Callable[[set[str]], list[Augmenter]], data: TrainingData) 
             dropped += [Dropped(part, Harm(ratio, ratio, 0), "gains nothing") for part in parts]
             parts = []
     return Checked(parts, dropped, harm)
+
+
+def _fewest_windows(data: TrainingData) -> int:
+    has_causes = data.sample.covariates is not None or data.sample.target.shape[2] > 1
+    return FEWEST_FOR_A_LONE_SERIES if data.network and not has_causes else FEWEST_WINDOWS
 
 
 def harm_of(parts: list[Augmenter], proxy: Proxy) -> Harm:

@@ -32,7 +32,7 @@ def notes_on(result: Checked, components: int) -> list[str]:
     if not result.kept:
         return notes or ["No window is changed: there are many, or they hardly vary."]
     if result.harm is None:
-        return [*notes, "Nothing was checked, for want of whole series with enough windows."]
+        return [*notes, "Nothing was checked, as that needs whole series and more windows."]
     return [
         *notes,
         f"With what was kept, a simple model's error on held-out real windows was "

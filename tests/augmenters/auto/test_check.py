@@ -151,3 +151,10 @@ def test_the_choice_is_told_after_historical_forecasts(model):
 def test_the_choice_is_told_after_loading(model):
     model.fit(seasonal()).save("model.pt")
     assert_tells_its_choice(type(model).load("model.pt"), model)
+
+
+def test_a_network_keeps_its_simulation_and_level_on_a_short_smooth_trend():
+    steps = np.arange(36)
+    series = as_series((steps + 0.02 * steps**2 + np.sin(steps / 5)) / 60)
+    chosen = drop_in(augment="auto", input_chunk_length=8).fit(series).chosen_augment
+    assert "simulate" in chosen and "level" in chosen
