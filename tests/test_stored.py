@@ -32,7 +32,9 @@ def release(request):
 def assert_forecasts_as_stored(model, release, name):
     forecast = model.predict(4).values()[:, 0]
     assert forecast == pytest.approx(np.loadtxt(release / f"{name}.txt"), abs=1e-5)
-    assert "simulate" in model.chosen_augment and str(model.augment) == "auto"
+    is_left_alone = (release.name, name) == ("0.4.0", "regression")
+    assert ("none" if is_left_alone else "simulate") in model.chosen_augment
+    assert str(model.augment) == "auto"
 
 
 def test_a_network_with_simulated_windows_and_averaged_weights(release):

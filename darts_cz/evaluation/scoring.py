@@ -17,7 +17,7 @@ from darts_cz.fitting.predicting import quantiles_of
 
 # Scored where a model has no quantiles of its own. The outermost two make a 90% interval.
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-MOST_KEPT = 2_000_000  # Forecast values of one fit, which bounds the memory of many fits.
+MOST_KEPT = 1_000_000  # Forecast values of one fit, which bounds the memory of many fits.
 SHOWN = 4  # A score keeps the forecasts of this many units, one for each panel of a plot.
 Metric = Callable[..., Any] | str
 SCALED = ("mase", "wape")  # Each is the absolute error over one scale for each component.
@@ -262,9 +262,11 @@ class _Kept:
         self.cells += misses.size
         if self.cells <= MOST_KEPT:
             self.points.append(run.expected.flatten())
+        else:
+            self.points.clear()
 
     def results(self) -> tuple[NDArray, NDArray]:
-        points = np.concatenate(self.points) if self.cells <= MOST_KEPT else np.empty(0)
+        points = np.concatenate([np.empty(0), *self.points])
         return self.misses / np.where(self.counts > 0, self.counts, np.nan), points
 
 

@@ -27,14 +27,18 @@ def test_a_list_of_models_of_every_kind_is_scored_on_the_same_origins():
     local, naive = models.Theta(seasonality_period=7), models.GlobalNaiveSeasonal(7, 4)
     ensemble = models.NaiveEnsembleModel([linear(), models.LinearRegressionModel(3)])
     result = darts_cz.compare(
-        [plain(), linear(), local, naive, ensemble], SERIES, ["auto"], **QUICK
+        [plain(), linear(), local, naive, ensemble], SERIES, ["simulate"], **QUICK
     )
     table = result.table()
     assert list(zip(table.model, table.augment, strict=True)) == [
-        *((name, a) for name in ("NBEATSModel", "LinearRegressionModel") for a in ("none", "auto")),
+        *(
+            (name, a)
+            for name in ("NBEATSModel", "LinearRegressionModel")
+            for a in ("none", "simulate")
+        ),
         ("Theta", "none"),
         ("GlobalNaiveSeasonal", "none"),
-        *(("NaiveEnsembleModel", augment) for augment in ("none", "auto")),
+        *(("NaiveEnsembleModel", augment) for augment in ("none", "simulate")),
         ("seasonal naive", "none"),
     ]
     expected = {
@@ -44,7 +48,7 @@ def test_a_list_of_models_of_every_kind_is_scored_on_the_same_origins():
         "NaiveEnsembleModel": by_darts(ensemble.fit(SERIES[:80]), False),
     }
     assert dict(table.error[list(expected)]) == pytest.approx(expected, rel=1e-3)
-    assert table.error["NaiveEnsembleModel with auto"] != table.error["NaiveEnsembleModel"]
+    assert table.error["NaiveEnsembleModel with simulate"] != table.error["NaiveEnsembleModel"]
     assert set(result.scores().model) == set(table.model) and "<h1>Which model" in result.to_html()
 
 

@@ -134,6 +134,7 @@ def test_ten_times_the_test_period_adds_only_its_data_and_scores_to_the_peak(lik
         mock.patch("darts_cz.fitting.predicting.RUN_CELLS", 2**14 * (4 if likelihood else 1)),
         mock.patch("darts_cz.fitting.predicting.KEPT_WINDOWS", 16),
         mock.patch("darts_cz.evaluation.holdout.RUN_CELLS", 2**15),
+        mock.patch("darts_cz.evaluation.scoring.MOST_KEPT", 2**14),
     ):
         peak(48)
         all_forecasts = 8 * 48 * 4 * 2700 * (20 if likelihood else 1)

@@ -23,7 +23,7 @@ LATEST_MARGIN, ROLLED_OUT_MARGIN = 1.04, 1.1
 RESHAPING = ("flip", "level", "scale")
 # The simulator has seen the held-out windows, so a smaller gain than this may be none.
 CLEAR_GAIN = 0.92
-# On fewer windows a network overfits where the proxy does not, so it needs what the proxy can spare.
+# On fewer windows a network overfits where the proxy does not, and needs what the proxy can spare.
 FEWEST_FOR_A_LONE_SERIES = 200
 # An error under this share of a series' range is rounding.
 SMALLEST_ERROR = 1e-4

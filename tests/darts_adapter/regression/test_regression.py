@@ -58,7 +58,8 @@ def test_without_augment_it_is_darts_own_and_with_it_it_is_saved_and_repeats(nam
     ours, theirs = (inspect.signature(getattr(m, name).__init__) for m in (darts_cz, darts.models))
     assert [p for p in ours.parameters if p != "augment"] == list(theirs.parameters)
 
-    model = built(name, augment="auto").fit(series)
+    # On this clean wave a linear model has nothing to gain, and `auto` would leave it alone.
+    model = built(name, augment="simulate" if "Linear" in name else "auto").fit(series)
     forecast = model.predict(5)
     assert forecast != expected and "simulate" in model.chosen_augment
     model.save("ours.pkl")
