@@ -109,7 +109,9 @@ def test_where_nothing_harms_the_notes_name_each_part_that_was_kept():
 def check_on_a_wave(parts, is_linear):
     windows = torch.from_numpy(seasonal(200).values()).unfold(0, 16, 1).mT
     reading = Reading(is_linear=is_linear)
-    data = TrainingData(len(windows), lambda: Window(windows, 12, 12), reading=reading)
+    data = TrainingData(
+        len(windows), lambda: Window(windows, 12, 12), network=False, reading=reading
+    )
     return checked(lambda left_out: [part for part in parts if part.name not in left_out], data)
 
 
