@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import easter
 from numpy.typing import NDArray
 
 DAY = pd.Timedelta(days=1)
@@ -18,6 +19,8 @@ WEEKS_AROUND, FIXED_WITHIN = (-2, -1, 0, 1), 10
 WEEK_OF_THE_YEAR = "week of the year"
 # These dates stand out nearly everywhere, so they need no country.
 SPECIAL_DATES = {"24 December": 1224, "25 December": 1225, "31 December": 1231, "1 January": 101}
+# So do the days around Easter, Ascension and Whitsun, which no date in an earlier year would find.
+AROUND_EASTER = {"days": (*range(-4, 4), 38, 39, 40, 49, 50), "hours": (-2, -1, 0, 1)}
 
 
 @dataclass(frozen=True)
@@ -175,12 +178,22 @@ class Calendar:
             for name, day in SPECIAL_DATES.items():
                 terms[name, 0] = (self._month_and_day == day) & is_unnamed
             terms["the turn of the year", 0] = self.is_year_end & is_unnamed
+            for offset in AROUND_EASTER[self.kind]:
+                terms["days after Easter", offset] = (
+                    self._days_after_easter == offset
+                ) & is_unnamed
         if self.kind == "days":
             for day in (-2, -1, 1, 2, 3, 15):
                 terms["day of the month", day] = self.day_of_month == day
         if self.kind == "months":
             terms["working days", 0] = self._working_days()
         return terms
+
+    @cached_property
+    def _days_after_easter(self) -> NDArray:
+        years, places = np.unique(self.starts.year, return_inverse=True)
+        sundays = np.array([easter(year).timetuple().tm_yday for year in years.tolist()])
+        return np.asarray(self.starts.dayofyear - sundays[places])
 
     @cached_property
     def _month_and_day(self) -> NDArray:

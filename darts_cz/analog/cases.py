@@ -61,7 +61,7 @@ class Cases:
         self.calendar, self.first = view.panel.calendar, view.first[series]
         self.short, self.long = self.calendar.cycles
         width = design.terms.shape[2]
-        self.effect = effects[:, width:] @ design.calendar_terms.T
+        self.effect = effects[:, width:] @ design.shared_terms.T
         for index in np.unique(series) if width else ():
             cases = np.flatnonzero(series == index)
             self.effect[cases] += effects[cases, :width] @ design.terms[index].T

@@ -15,6 +15,8 @@ REACH = 2.0
 # A curve, such as load against temperature, may bend at these standard scores.
 BENDS = (-0.8, 0.0, 0.8)
 MOST_CURVED, MOST_LAGGED = 4, 12
+# A flag may act differently on Mondays, Fridays and each day of the weekend.
+WEEKDAYS_APART, MOST_BY_WEEKDAY = (0, 4, 5, 6), 4
 PAST_LAGS = 3
 # Series whose means of a covariate differ by this share have their own level of it, as prices do.
 OWN_LEVEL = 0.02
@@ -86,14 +88,14 @@ class Design:
         The covariates' `(series, steps, covariates)` standard scores.
     terms
         `(series, steps, terms)`, from the covariates.
-    calendar_terms
+    shared_terms
         `(steps, terms)`, which all series share.
     """
 
     future: NDArray
     past: NDArray
     terms: NDArray
-    calendar_terms: NDArray
+    shared_terms: NDArray
 
     @classmethod
     def of(
@@ -109,8 +111,13 @@ class Design:
             if calendar.kind != "hours":
                 # A promotion borrows sales from the next step, and a closure lends them.
                 terms.append(ahead[:, (steps - 1).clip(0), index])
+                if is_flag:  # People stock up before a closure, and wait for a promotion.
+                    terms.append(ahead[:, (steps + 1).clip(max=steps[-1]), index])
             elif is_flag:
                 terms += [ahead[..., index] * wave for wave in _daily_waves(panel)]
+        if calendar.kind == "days":
+            for index in np.flatnonzero(future.is_flag)[:MOST_BY_WEEKDAY]:
+                terms += [ahead[..., index] * (calendar.weekday == day) for day in WEEKDAYS_APART]
         for lag in range(horizon, horizon + PAST_LAGS):  # These are known for every step ahead.
             terms += list(np.moveaxis(behind[:, (steps - lag).clip(0)], 2, 0))
         absent = np.zeros(calendar.length)
@@ -123,8 +130,8 @@ class Design:
         )
 
     def terms_of(self, series: NDArray) -> NDArray:
-        shape = (len(series), *self.calendar_terms.shape)
-        return np.concatenate([self.terms[series], np.broadcast_to(self.calendar_terms, shape)], 2)
+        shape = (len(series), *self.shared_terms.shape)
+        return np.concatenate([self.terms[series], np.broadcast_to(self.shared_terms, shape)], 2)
 
 
 def calendar_keys(view: View) -> list[tuple[str, int]]:

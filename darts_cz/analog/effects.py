@@ -41,7 +41,7 @@ class Moments(NamedTuple):
 def moments_at(view: View, design: Design, series: NDArray, origins: NDArray) -> Moments:
     """The moments of each case: a series, and the origin before which it is read."""
     calendar = view.panel.calendar
-    width = design.terms.shape[2] + design.calendar_terms.shape[1] + 1
+    width = design.terms.shape[2] + design.shared_terms.shape[1] + 1
     products = torch.zeros(len(series), width, width, dtype=torch.float64)
     counts = torch.zeros(len(series), dtype=torch.float64)
     decay = 0.5 ** (1 / (HALF_LIFE[calendar.kind] * calendar.cycles[0]))

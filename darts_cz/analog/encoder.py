@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from darts_cz.analog.cases import Cases, Setting
+from darts_cz.analog.common import Common, own_covariates
 from darts_cz.analog.design import Design, Units, calendar_keys
 from darts_cz.analog.effects import Moments, moments_at, own_effects, pooled_effects
 from darts_cz.analog.examples import MOST_CELLS, Examples, checkpoints, draw_examples
@@ -23,13 +23,6 @@ from darts_cz.analog.view import View
 CONDITION_WIDTH = 0.6
 
 
-class Common(NamedTuple):
-    """The `(steps,)` path that a panel's series follow together, and how many they are."""
-
-    path: NDArray
-    members: int
-
-
 @dataclass(frozen=True)
 class Encoder:
     """Turns a panel into rows, in the units and with the pooled effects of the training panel.
@@ -38,8 +31,10 @@ class Encoder:
     ----------
     closures
         The conditions under which every series was zero.
-    flag_shares
-        How often each future covariate that is a flag was set.
+    usual_scores
+        Each future covariate's mean score. For a flag, that is how often it was set.
+    own_covariates
+        The places of those whose mean over the panel has a term.
     pooled, effect_spread
         The panel's `(terms,)` effects, and the standard deviation of their sum.
     """
@@ -52,7 +47,8 @@ class Encoder:
     static_spread: NDArray
     calendar_keys: list
     closures: list
-    flag_shares: NDArray
+    usual_scores: NDArray
+    own_covariates: NDArray
     members: int
     pooled: NDArray
     effect_spread: float = 1.0
@@ -65,13 +61,7 @@ class Encoder:
         future, past = Units.of(panel.future, panel), Units.of(panel.past, panel)
         view = View(panel, closures_of(panel), knee)
         keys = calendar_keys(view)
-        design = Design.of(panel, future, past, horizon, keys)
-        series, starts, ends = checkpoints(view, design)
-        moments = moments_at(view, design, series, starts)
-        pooled = torch.zeros(len(series), moments.products.shape[1] - 1, dtype=torch.float64)
-        for start in np.unique(starts):
-            at_start = torch.from_numpy(starts == start)
-            pooled[at_start] = pooled_effects(Moments(*(part[at_start] for part in moments)))
+        scores = future.scores(panel.future, panel)
         encoder = cls(
             horizon=horizon,
             knee=knee,
@@ -81,19 +71,27 @@ class Encoder:
             static_spread=np.where(np.ptp(panel.statics, 0) > 0, panel.statics.std(0), np.inf),
             calendar_keys=keys,
             closures=view.closures.shared,
-            flag_shares=design.future[panel.is_known].mean(axis=0),
+            usual_scores=scores[panel.is_known].mean(axis=0),
+            own_covariates=own_covariates(view, scores),
             members=len(panel),
-            pooled=pooled[starts.argmax()].numpy(),
+            pooled=np.empty(0),
         )
+        common = encoder.common(panel)
+        design = encoder._design(panel, common)
+        series, starts, ends = checkpoints(view, design)
+        moments = moments_at(view, design, series, starts)
+        pooled = torch.zeros(len(series), moments.products.shape[1] - 1, dtype=torch.float64)
+        for start in np.unique(starts):
+            at_start = torch.from_numpy(starts == start)
+            pooled[at_start] = pooled_effects(Moments(*(part[at_start] for part in moments)))
+        encoder = replace(encoder, pooled=pooled[starts.argmax()].numpy())
         spread = float(encoder._pooled_effect(design)[panel.is_known].std())
         encoder = replace(encoder, effect_spread=spread or 1.0)
         used = starts < ends
         if not used.any():
             return encoder, None
         effects = own_effects(moments, pooled).float().numpy()
-        cases = Cases(
-            encoder._setting(view, design, encoder.common_path(panel)), series[used], effects[used]
-        )
+        cases = Cases(encoder._setting(view, design, common), series[used], effects[used])
         return encoder, draw_examples(cases, starts[used], ends[used], horizon, count, rng)
 
     def view_of(self, panel: Panel) -> View:
@@ -103,22 +101,17 @@ class Encoder:
     def local_widths(self) -> tuple[int, int]:
         return local_widths(len(self.future.centre), len(self.past.centre), len(self.static_centre))
 
-    def common_path(self, panel: Panel) -> Common:
-        """The sum of the series' mean changes, which does not jump when one starts or ends."""
+    def common(self, panel: Panel) -> Common:
         # Series with no dates need not have happened at the same time.
         members = 1 if panel.calendar.edges is None else min(self.members, len(panel))
-        if members == 1:
-            return Common(np.zeros(panel.calendar.length), members)
-        has_value, values = ~np.isnan(panel.values), self.view_of(panel).values
-        counted = has_value[:, 1:] & has_value[:, :-1]
-        changes = (np.diff(values, axis=1) * counted).sum(axis=0) / counted.sum(axis=0).clip(1)
-        return Common(np.r_[0, changes.cumsum()], members)
+        scores = self.future.scores(panel.future, panel) - self.usual_scores
+        return Common.of(self.view_of(panel), members, scores[..., self.own_covariates])
 
     def rows(
         self, view: View, common: Common, series: NDArray, origins: NDArray, horizon: int
     ) -> Iterator[Rows]:
         """Yield the rows of each series and origin in turn, one for each step ahead."""
-        design = Design.of(view.panel, self.future, self.past, self.horizon, self.calendar_keys)
+        design = self._design(view.panel, common)
         setting = self._setting(view, design, common)
         size = max(1, MOST_CELLS // max(view.panel.calendar.length, len(self.pooled) ** 2 // 8))
         for first in range(0, len(series), size):
@@ -130,6 +123,11 @@ class Encoder:
                 cases, ahead = np.divmod(rows, horizon)
                 yield reader.read(cases, starts[cases], starts[cases] + ahead)
 
+    def _design(self, panel: Panel, common: Common) -> Design:
+        design = Design.of(panel, self.future, self.past, self.horizon, self.calendar_keys)
+        shared = np.hstack([design.shared_terms, common.covariates], dtype=np.float32)
+        return replace(design, shared_terms=shared)
+
     def _pooled_effect(self, design: Design) -> NDArray:
         """The covariates' part alone."""
         return design.terms @ self.pooled[: design.terms.shape[2]].astype(np.float32)
@@ -137,7 +135,7 @@ class Encoder:
     def _setting(self, view: View, design: Design, common: Common) -> Setting:
         panel = view.panel
         flags = design.future[..., self.future.is_flag] > 0.5
-        shares = self.flag_shares[self.future.is_flag].clip(1e-3, 1 - 1e-3)
+        shares = self.usual_scores[self.future.is_flag].clip(1e-3, 1 - 1e-3)
         rarity = np.where(flags, -np.log(shares), -np.log1p(-shares)).max(axis=2, initial=0)
         codes = flags @ np.random.default_rng(0).integers(1, 2**30, flags.shape[2])
         events = np.where(panel.calendar.holiday > 0, -panel.calendar.holiday, codes)

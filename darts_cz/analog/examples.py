@@ -55,7 +55,7 @@ def checkpoints(view: View, design: Design) -> tuple[NDArray, NDArray, NDArray]:
     steps = np.flatnonzero(view.is_real.any(axis=0))
     first, end = (steps[0], steps[-1] + 1) if len(steps) else (0, length)
     number = np.clip(MOST_CELLS // (count * length), FEWEST_CHECKPOINTS, MOST_CHECKPOINTS)
-    if not design.terms.shape[2] + design.calendar_terms.shape[1]:
+    if not design.terms.shape[2] + design.shared_terms.shape[1]:
         number = 1
     # Closer together toward the end, where most origins are drawn.
     shares = np.linspace(0, 1, number + 1) ** (1 / (1 + RECENCY))

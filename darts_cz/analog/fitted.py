@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from darts_cz.analog.encoder import Common, Encoder
+from darts_cz.analog.common import Common
+from darts_cz.analog.encoder import Encoder
 from darts_cz.analog.examples import Examples
 from darts_cz.analog.limits import within_limits
 from darts_cz.analog.network import AnalogNetwork
@@ -136,7 +137,7 @@ class FittedNetwork:
         return fits
 
     def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
-        network, common = self._network(), self._common_path(panel)
+        network, common = self._network(), self._common(panel)
         forecasts, distinct = np.empty((len(lines), horizon, OUTPUTS)), np.unique(lines)
         size = max(1, CELLS_AT_ONCE // panel.calendar.length)
         for first in range(0, len(distinct), size):
@@ -159,7 +160,7 @@ class FittedNetwork:
     def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
         view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
         case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
-        rows = Rows.joined(list(self.encoder.rows(view, self._common_path(panel), *case, horizon)))
+        rows = Rows.joined(list(self.encoder.rows(view, self._common(panel), *case, horizon)))
         is_open = ~view.closures.ahead(*case, horizon)[0]
         np.add.at(shares, rows.steps.numpy()[is_open], network.attention(rows).numpy()[is_open])
         return shares / horizon
@@ -170,8 +171,8 @@ class FittedNetwork:
         network.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
         return network
 
-    def _common_path(self, panel: Panel) -> Common:
-        return self.encoder.common_path(panel.take(panel.sampled_lines(TRAINED_CELLS)))
+    def _common(self, panel: Panel) -> Common:
+        return self.encoder.common(panel.take(panel.sampled_lines(TRAINED_CELLS)))
 
 
 def _batches(examples: Examples, training: Training) -> Callable[[], Batch]:
