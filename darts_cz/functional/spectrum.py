@@ -1,5 +1,6 @@
 """Comfort-zone's kernel, from the Gram matrix of a batch's smaller side."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -7,7 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import lapack
 from torch import Tensor
+
+from darts_cz.functional.on_cpu import one_thread, suits_numpy
 
 # Below this share of the largest, a singular value is float32 rounding and not data.
 NEGLIGIBLE = 2e-7
@@ -35,9 +39,10 @@ def scale_down(z: Tensor, lam: float | Tensor, rho: float) -> Tensor:
     if not 0 <= rho <= 1:
         raise ValueError(f"rho must be between 0 and 1, got {rho}.")
     tall = z.shape[-2] > z.shape[-1]
-    values, vectors = _decompose(normalised(z), tall)
-    blend = _Blend.of(values, vectors, kept_count(values, rho), lam)
-    return z.clone() if blend is None else blend.apply(z, over_rows=not tall)
+    with one_thread(z):
+        values, vectors = _decompose(z, tall)
+        blend = _Blend.of(values, vectors, kept_count(values, rho), lam)
+        return z.clone() if blend is None else blend.apply(z, over_rows=not tall)
 
 
 def scale_down_map(
@@ -48,16 +53,23 @@ def scale_down_map(
     The map takes any tensor with as many rows as all of `z`'s matrices together. A `rank` keeps
     that many singular values, whatever `rho` is.
     """
-    precise = normalised(z)
     tall = z.shape[-2] > z.shape[-1]
-    values, vectors = _decompose(precise, tall)
+    with one_thread(z):
+        values, vectors = _decompose(z, tall)
     kept = kept_count(values, rho) if rank is None else np.asarray(rank)
     blend = _Blend.of(values, vectors, kept, lam, may_complement=not tall)
     if blend is None:
         return lambda other: other
     if tall:
-        blend = blend._replace(basis=torch.nn.functional.normalize(precise @ blend.basis, dim=-2))
-    return lambda other: blend.apply(other.reshape(*z.shape[:-1], -1), True).reshape(other.shape)
+        over_rows = normalised(z) @ torch.as_tensor(blend.basis)
+        blend = blend._replace(basis=torch.nn.functional.normalize(over_rows, dim=-2))
+
+    def move(other: Tensor) -> Tensor:
+        matrix = other.reshape(*z.shape[:-1], -1)
+        with one_thread(matrix):
+            return blend.apply(matrix, over_rows=True).reshape(other.shape)
+
+    return move
 
 
 def singular_values(z: Tensor) -> list[float]:
@@ -87,37 +99,48 @@ def normalised(z: Tensor) -> Tensor:
     return precise / largest.masked_fill(largest == 0, 1)
 
 
-def _decompose(z: Tensor, tall: bool) -> tuple[NDArray, Tensor]:
+def _decompose(z: Tensor, tall: bool) -> tuple[NDArray, Any]:
     """Return the singular values, largest first, and the smaller side's vectors, largest last."""
-    # A Gram matrix squares the condition number, which is why `z` is in float64.
-    gram = z.mT @ z if tall else z @ z.mT
-    if not np.isfinite(gram.sum().item()):
+    # A Gram matrix squares the condition number, which is why it is taken in float64.
+    if suits_numpy(z):
+        precise = z.numpy().astype(float) if z.dtype == torch.float32 else normalised(z).numpy()
+        squares, vectors, _ = lapack.dsyevd(_gram(precise, tall))
+    else:
+        found, vectors = torch.linalg.eigh(_gram(normalised(z), tall))
+        squares = found.numpy(force=True)
+    return np.sqrt(np.maximum(squares[..., ::-1], 0)), vectors
+
+
+def _gram(z: Any, tall: bool) -> Any:
+    gram = z.swapaxes(-2, -1) @ z if tall else z @ z.swapaxes(-2, -1)
+    if not math.isfinite(gram.sum()):
         raise ValueError("Cannot decompose a batch that holds NaN or infinite values.")
-    squares, vectors = torch.linalg.eigh(gram)
-    return np.sqrt(np.maximum(squares.numpy(force=True)[..., ::-1], 0)), vectors
+    return gram
 
 
 class _Blend(NamedTuple):
     """`scale` times a matrix, plus `projected` times its projection on each vector of a basis."""
 
-    basis: Tensor
+    basis: Any
     scale: Any
     projected: Any
 
     @classmethod
     def of(
-        cls, values: NDArray, vectors: Tensor, kept: Any, lam: Any, may_complement: bool = True
+        cls, values: NDArray, vectors: Any, kept: Any, lam: Any, may_complement: bool = True
     ) -> "_Blend | None":
         """Keep the part along the last `kept` vectors, and multiply the rest by `lam`."""
         size = values.shape[-1]
-        noisy = kept < (values > NEGLIGIBLE * values[..., :1]).sum(axis=-1)
-        if not noisy.any():
-            return None
         if values.ndim == 1:
+            if kept >= size or values[int(kept)] <= NEGLIGIBLE * values[0]:
+                return None
             # Projecting on the smaller group of vectors gives the same for less.
             if may_complement and kept > size - kept:
                 return cls(vectors[:, : size - kept], 1.0, float(lam) - 1)
             return cls(vectors[:, size - kept :], float(lam), 1 - float(lam))
+        noisy = kept < (values > NEGLIGIBLE * values[..., :1]).sum(axis=-1)
+        if not noisy.any():
+            return None
         scale = np.where(noisy, lam.numpy(force=True) if isinstance(lam, Tensor) else lam, 1.0)
         most = int(np.max(np.where(noisy, kept, 0)))
         is_kept = np.arange(most, 0, -1) <= np.asarray(kept)[..., None]
@@ -129,14 +152,23 @@ class _Blend(NamedTuple):
         )
 
     def apply(self, z: Tensor, over_rows: bool) -> Tensor:
+        if isinstance(self.basis, np.ndarray) and suits_numpy(z):
+            return torch.from_numpy(self._on_array(z.numpy(), over_rows))
         work = z.float() if z.element_size() < torch.float32.itemsize else z
-        basis = self.basis.to(work)
+        basis = torch.as_tensor(self.basis).to(work)
         with full_precision(z):
             left, right = (basis, basis.mT @ work) if over_rows else (work @ basis, basis.mT)
             if z.ndim == 2:
                 return work.addmm(left, right, beta=self.scale, alpha=self.projected).to(z.dtype)
             projection = (left * self.projected.to(work)) @ right
             return projection.addcmul(work, self.scale.to(work)).to(z.dtype)
+
+    def _on_array(self, z: NDArray, over_rows: bool) -> NDArray:
+        basis = self.basis.astype(z.dtype)
+        scaled = self.projected * basis
+        result = scaled @ (basis.T @ z) if over_rows else (z @ basis) @ scaled.T
+        result += z if self.scale == 1 else self.scale * z
+        return result
 
 
 def full_precision(like: Tensor) -> AbstractContextManager[object]:
