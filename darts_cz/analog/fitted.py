@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -31,7 +32,8 @@ VALUES_FOR_A_STEP, FEWEST_FROM_SCRATCH = 20, 150
 # A second network gains about 1%, which is not worth twice the time on a larger forecast.
 MOST_ROWS_FOR_TWO = 50_000
 # Training reads a sample of a large panel, and a forecast reads it in parts.
-TRAINED_CELLS, CELLS_AT_ONCE = 300_000, 500_000
+TRAINED_CELLS, CELLS_AT_ONCE = 300_000, 200_000
+MOST_THREADS = 8  # Beyond this they wait for each other in Python.
 
 
 class Training(NamedTuple):
@@ -140,8 +142,9 @@ class FittedNetwork:
         network, common = self._network(), self._common(panel)
         forecasts, distinct = np.empty((len(lines), horizon, OUTPUTS)), np.unique(lines)
         size = max(1, CELLS_AT_ONCE // panel.calendar.length)
-        for first in range(0, len(distinct), size):
-            group = distinct[first : first + size]
+        groups = [distinct[first : first + size] for first in range(0, len(distinct), size)]
+
+        def forecast_group(group: NDArray) -> None:
             wanted = np.flatnonzero((group[0] <= lines) & (lines <= group[-1]))
             view = self.encoder.view_of(panel.take(group))
             series, starts = group.searchsorted(lines[wanted]), origins[wanted]
@@ -154,6 +157,10 @@ class FittedNetwork:
             histories = (view.panel.values[s, :end] for s, end in zip(series, starts, strict=True))
             closed = view.closures.ahead(series, starts, horizon)
             forecasts[wanted] = within_limits(values, histories, closed)
+
+        # No group affects another, so the result is the same on any number of cores.
+        threads = min(len(groups), cpu_count(), MOST_THREADS)
+        Parallel(threads, backend="threading")(map(delayed(forecast_group), groups))
         return forecasts
 
     @torch.no_grad()

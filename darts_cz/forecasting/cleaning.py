@@ -1,5 +1,8 @@
 """Replaces typos, one-off spells, and the values in periods that the user has excluded."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from darts import TimeSeries
@@ -9,7 +12,7 @@ from numpy.typing import NDArray
 from darts_cz.analog.view import along_phase
 from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
-from darts_cz.forecasting.spells import without_spells
+from darts_cz.forecasting.spells import FEWEST_YEARS, without_spells
 from darts_cz.forecasting.task import Task
 from darts_cz.simulation.scales import filled, outliers, plausible_range
 
@@ -31,18 +34,37 @@ def bridged(series: TimeSeries, season: int) -> TimeSeries:
     return series.with_values(np.take_along_axis(values, sources, axis=1).T)
 
 
-def cleaned(data: Data, index: int, known: int, task: Task) -> TimeSeries:
-    """The series itself, if there is nothing to replace."""
-    series = _without_outliers(data, index, known, task)
+def cleaned(data: Data, known: list[int], task: Task) -> list[TimeSeries]:
+    """A series in which there is nothing to replace is returned itself."""
+    group = list(data.series)
+    for index in _with_far_values(group, known):
+        group[index] = _without_outliers(data, index, known[index], task)
     # A covariate may be the cause of a spell, and the model should then learn it.
     if data.covariates or not task.year:
+        return group
+    return [_without_spells(series, n, task.year) for series, n in zip(group, known, strict=True)]
+
+
+def _with_far_values(group: list[TimeSeries], known: list[int]) -> Iterator[int]:
+    """Those that are worth a closer look. Series of one length are screened together."""
+    alike = defaultdict(list)
+    for index, series in enumerate(group):
+        alike[len(series), known[index]].append(index)
+    for (_, steps), indices in alike.items():
+        values = np.stack([group[index].values(copy=False) for index in indices], axis=1)
+        low, high = plausible_range(values[:steps])
+        is_doubtful = ((values < low) | (values > high)).any(axis=0) | np.isinf(high)
+        yield from np.array(indices)[is_doubtful.any(axis=1)].tolist()
+
+
+def _without_spells(series: TimeSeries, known: int, year: int) -> TimeSeries:
+    if known < (FEWEST_YEARS + 1) * year:
         return series
     values = series.values()
     for channel in values[:known].T:
-        channel[:] = without_spells(channel, task.year)
-    return (
-        series if np.array_equal(values, series.values(copy=False)) else series.with_values(values)
-    )
+        channel[:] = without_spells(channel, year)
+    is_same = np.array_equal(values, series.values(copy=False))
+    return series if is_same else series.with_values(values)
 
 
 def _without_outliers(data: Data, index: int, known: int, task: Task) -> TimeSeries:
@@ -51,8 +73,6 @@ def _without_outliers(data: Data, index: int, known: int, task: Task) -> TimeSer
     real = series.values(copy=False)
     low, high = plausible_range(real[:known])
     far = (real < low) | (real > high)
-    if not far.any() and np.isfinite(high).all():
-        return series
     periods = (task.season, *calendar_periods(series))
     given = [group[index].values(copy=False)[: len(real)] for group in data.covariates.values()]
     covariates = np.hstack([real[:, :0], *(part for part in given if len(part) == len(real))])

@@ -47,7 +47,7 @@ class Prepared:
         if data.sample_weight:
             gapless = [bridged(series, task.season) for series in data.weighted_series()]
             data = replace(data, series=gapless)
-        clean = [cleaned(data, index, steps, task) for index, steps in enumerate(known)]
+        clean = cleaned(data, known, task)
         pairs = zip(data.names, clean, data.series, strict=True)
         changed = [name for name, after, before in pairs if after is not before]
         return cls(task, replace(data, series=clean), known, known, changed)

@@ -17,7 +17,7 @@ MOST_SPELLS, MOST_ZEROS = 3, 0.2
 def without_spells(values: NDArray, year: int) -> NDArray:
     """Replace each spell by what the earlier years suggest. `year` is its number of steps."""
     first = FEWEST_YEARS * year
-    if len(values) < first + year or values.min() < 0 or np.mean(values == 0) > MOST_ZEROS:
+    if values.min() < 0 or np.mean(values == 0) > MOST_ZEROS:
         return values
     floor = 0.05 * np.median(values)
     logs, clean = np.log(values + floor), values.copy()

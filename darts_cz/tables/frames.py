@@ -1,6 +1,7 @@
 """Lay the rows out as one regular frame for each series, refusing or filling the gaps."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -121,10 +122,12 @@ def build_frames(
     if isinstance(index, pd.DatetimeIndex):  # pandas 2 finds equal dates in two units unequal
         index = index.as_unit(pd.date_range("2000-01-01", periods=1).unit)
 
+    times = cache(lambda start, end: index[start : end + 1])  # most series have the same ones
+
     def frames(cells: np.ndarray) -> Frames:
         return {
             places.keys[series]: pd.DataFrame(
-                cells[offset : offset + end - start + 1], index[start : end + 1], columns
+                cells[offset : offset + end - start + 1], times(start, end), columns, copy=False
             )
             for series, start, end, offset in spans[["start", "end", "offset"]].itertuples()
         }
