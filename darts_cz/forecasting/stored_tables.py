@@ -64,10 +64,14 @@ def _frames(file: Path, keys: list[tuple[str, ...]], layout: Layout) -> Frames:
     rows = pd.read_parquet(file)
     ends = np.cumsum(np.bincount(rows.index.get_level_values(0))).tolist()
     times, values = rows.index.get_level_values(1), rows.to_numpy()
-    return {
-        key: pd.DataFrame(values[start:end], _regular(times[start:end], layout.freq), rows.columns)
-        for key, start, end in zip(keys, [0, *ends], ends, strict=False)
-    }
+    frames, indexes = {}, {}
+    for key, start, end in zip(keys, [0, *ends], ends, strict=False):
+        # Most series have the same times, and a date range is slow to make.
+        span = (times[start], times[end - 1], end - start)
+        if span not in indexes:
+            indexes[span] = _regular(times[start:end], layout.freq)
+        frames[key] = pd.DataFrame(values[start:end], indexes[span], rows.columns)
+    return frames
 
 
 def _regular(times: pd.Index, freq: Any) -> pd.Index:
