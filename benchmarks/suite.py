@@ -143,7 +143,9 @@ def main() -> None:
     parser.add_argument("augment", nargs="*", default=[known.name for known in standalone()])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:3])
     parser.add_argument("--part", choices=["core", "search", "confirm", "all"], default="core")
-    parser.add_argument("--peers", action="store_true", help="add the table over AutoETS")
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, help="add the table over AutoETS, with these or all"
+    )
     parser.add_argument("--forecaster", action="store_true", help="add `Forecaster` to that")
     parser.add_argument("--data-dir", type=Path, help="adds series; see docs/benchmarks.md")
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")
@@ -161,7 +163,8 @@ def main() -> None:
     rows = network_rows(cases, options)
     if options.forecaster:
         rows += forecaster_rows(cases, options.jobs)
-    for peer in PEERS if options.peers else ():
+    has_peers = options.peers is not None
+    for peer in dict.fromkeys(["AutoETS", *(options.peers or PEERS)]) if has_peers else ():
         rows += [
             row for case in cases for row in as_rows(case, peer, "peer", peer_measures(case, peer))
         ]
@@ -169,7 +172,7 @@ def main() -> None:
     if options.csv:
         cells.to_csv(options.csv, index=False)
     pd.set_option("display.width", 200)
-    for table in (over_none, over_ets)[: 1 + options.peers]:
+    for table in (over_none, over_ets) if has_peers else (over_none,):
         print(table(cells).round(3).to_string(na_rep=""), end="\n\n")
 
 
