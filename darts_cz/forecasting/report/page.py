@@ -39,16 +39,17 @@ def page(shown: Shown, backtest: Comparison | None, refusal: str, notes: list[st
     if len(others):
         figures["flagged_figure"] = shown.figure(others)
     listed = units.head(MOST_LISTED).set_index("title").drop(columns=["row", "place", "name"])
+    current, explained = _current(shown.outlook), pd.concat([largest, others])
     return pages.render(
         "forecast.html",
         figures,
-        period=_period(_current(shown.outlook)),
-        headlines=list(_headlines(shown)),
+        period=_period(current),
+        headlines=list(_headlines(shown, current)),
         verdict=trust,
         flagged=flagged.head(MOST_FLAGGED)[["title", "reason"]].to_numpy().tolist(),
         flagged_count=len(flagged),
-        reasons=_reasons_table(shown.outlook, pd.concat([largest, others])),
-        leaned_on=_leaned_on_by_unit(shown.outlook, pd.concat([largest, others])),
+        reasons=_reasons_table(shown.outlook, explained),
+        leaned_on=_leaned_on_by_unit(shown.outlook, explained),
         accuracy=None if accuracy is None else pages.plain_terms(accuracy),
         backtest=backtest and backtest.backtest,
         units=pages.plain_terms(listed.dropna(axis="columns", how="all")),
@@ -84,11 +85,10 @@ def _as_text(outlook: Outlook, times: pd.Index) -> list[str]:
     ]
 
 
-def _headlines(shown: Shown) -> Iterator[dict[str, str]]:
-    outlook = _current(shown.outlook)
-    overall = totals(outlook, [], None, shown.band).iloc[0]
-    left_out = len(shown.outlook.indices) - len(outlook.indices)
-    is_current = np.isin(shown.outlook.indices, outlook.indices)[shown.units.row]
+def _headlines(shown: Shown, current: Outlook) -> Iterator[dict[str, str]]:
+    overall = totals(current, [], None, shown.band).iloc[0]
+    left_out = len(shown.outlook.indices) - len(current.indices)
+    is_current = np.isin(shown.outlook.indices, current.indices)[shown.units.row]
     for place, target in enumerate(shown.outlook.table.layout.targets):
         units = shown.units[is_current & (shown.units.place == place)]
         known, change = units.dropna(subset="last_year"), ""
