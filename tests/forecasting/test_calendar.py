@@ -1,5 +1,6 @@
 """What a planner sees at a glance, under the defaults."""
 
+import holidays
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,5 +88,5 @@ def test_what_the_holidays_package_lacks_is_told():
         return " ".join(Forecaster(3, holidays=country).fit(table).notes)
 
     assert "Easter Monday" in notes("GB", "2024-01-31") and "GB-ENG" in notes("GB", "2024-01-31")
-    assert "known for 199" in notes("DE", "1980-01-31")
+    assert f"known for {holidays.Germany.start_year} to" in notes("DE", "1980-01-31")
     assert "known for" not in notes("GB-ENG", "2024-01-31")
