@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from darts import TimeSeries
 from numpy.typing import NDArray
-from statsmodels.tsa.stattools import acf
 
 from darts_cz.darts_adapter.data.histories import calendar_periods
+from darts_cz.seasons import find_season
 
 LEVELS = np.linspace(0.005, 0.995, 100)
 MAX_SEASON = 400
@@ -31,27 +31,14 @@ def infer_season(train: Sequence[TimeSeries], horizon: int) -> int:
         return 1
     longest = min(MAX_SEASON, int(np.median([len(series) for series in sample])) // 2)
     values = [series.values(copy=False)[:, 0] for series in sample if len(series) >= 2 * longest]
-    if sample[0].has_datetime_index:
-        periods = [round(p) for p in calendar_periods(sample[0]) if round(p) <= longest]
-    else:
-        periods = [_strongest_lag(values, longest)]
+    expected = [round(p) for p in calendar_periods(sample[0]) if round(p) <= longest]
     ahead = np.arange(min(horizon, longest))
 
     def error(period: int) -> float:
         lags, counts = np.unique(period * (ahead // period + 1), return_counts=True)
         return float(counts @ np.array([_repeat_error(values, lag) for lag in lags]))
 
-    return min([1, *periods], key=error)
-
-
-def _strongest_lag(values: list[NDArray], longest: int) -> int:
-    varying = [steps for steps in map(np.diff, values) if np.ptp(steps) > 0]
-    if longest < 4 or not varying:
-        return 1
-    correlation = np.mean([acf(steps, nlags=longest - 1) for steps in varying], axis=0)
-    falls = int(np.argmax(correlation < 0))
-    lag = falls + int(np.argmax(correlation[falls:]))
-    return lag if lag > 1 and correlation[lag] > 0.3 else 1
+    return find_season(values, expected, 0 if sample[0].has_datetime_index else longest, error)
 
 
 class SeasonalNaive:

@@ -1,7 +1,6 @@
-"""Finds a series' seasons, and which waves and covariates explain it."""
+"""Which season, waves and covariates explain a series."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,13 @@ from numpy.typing import NDArray
 from scipy import fft, linalg, ndimage, signal
 from sklearn.linear_model import orthogonal_mp
 
+from darts_cz.seasons import USUAL_PERIODS, find_season
 from darts_cz.simulation.forms import INTEGRATED
 from darts_cz.simulation.model import SMALLEST_SHOCK, Model
 
 # A longer season is a sum of waves, since each of its steps cannot have a level of its own.
 LONGEST_FREE_SEASON = 60
-USUAL_PERIODS = (4, 7, 12, 24)  # Of quarters, days, months and hours, for a series with no dates.
-PERIODS_SEARCHED = 2  # Only the likeliest get a fit each.
 SEARCH_PRICE = 8  # A period that was searched for must do this much better than an expected one.
-PHASE_PRICE = 2.5  # For each step of a period: a little over Akaike's 2, since many are tried.
 LONGEST_USUAL_YEAR = 12  # With no dates, a longer season may be a day, and so have a week.
 DAYS_IN_WEEK = 7
 FEWEST_CYCLES = 1.5  # With fewer, a long wave cannot be told from a trend.
@@ -35,28 +32,26 @@ BENDS = (0.25, 0.5, 0.75)  # A covariate's effect may bend at its quartiles.
 PADDING = 16  # A spectrum this much finer places a period well enough to extend its wave.
 FEWEST_REPEATS = 3  # A wave that was searched for must come round this often.
 PEAK_MARGIN = 5  # Noise passes its expected highest peak by this much in under 1% of series.
-# These keep the logarithms of an exact fit finite.
-SMALLEST_VARIANCE, SMALLEST_SHARE_LEFT = 1e-18, 1e-12
+SMALLEST_SHARE_LEFT = 1e-12  # It keeps the logarithm of an exact fit finite.
 
 
 def seasonal_model(values: NDArray, periods: Sequence[float], steps: int) -> Model:
-    """Fit a plain model with each season that the dates or the values suggest. Return the best."""
+    """A plain model, with the season under which it fits best."""
     nothing, longest = np.empty((0, steps)), min(LONGEST_FREE_SEASON, len(values) // 2)
-    plain = Model.fit(INTEGRATED, values, nothing)
-    suggested = [int(period) for period in periods if period == int(period)]
-    usual = [] if periods else list(USUAL_PERIODS)
-    gains = {period: _season_gain(values, period) for period in range(2, longest + 1)}
-    searched = sorted(gains, key=lambda period: -gains[period])[:PERIODS_SEARCHED]
-    searched += _echo(plain.shocks, longest)
-    likely = [period for period in usual + searched if gains.get(period, -np.inf) > -period]
-    best, lowest = plain, _criterion(plain)
-    for period in dict.fromkeys(period for period in suggested + likely if period <= longest):
-        with suppress(ValueError):
-            model = Model.fit(INTEGRATED._replace(season=period), values, nothing)
-            criterion = _criterion(model) + (0 if period in suggested + usual else SEARCH_PRICE)
-            if criterion < lowest:
-                best, lowest = model, criterion
-    return best
+    expected = [int(period) for period in periods if period == int(period) <= longest]
+    unpriced = periods or USUAL_PERIODS
+    models = {1: Model.fit(INTEGRATED, values, nothing)}
+
+    def error(period: int) -> float:
+        if period == 1:
+            return _criterion(models[1])
+        try:
+            models[period] = Model.fit(INTEGRATED._replace(season=period), values, nothing)
+        except ValueError:
+            return np.inf
+        return _criterion(models[period]) + (0 if period in unpriced else SEARCH_PRICE)
+
+    return models[find_season([values], expected, longest, error)]
 
 
 def chosen_regressors(
@@ -102,31 +97,11 @@ def _candidates(model: Model, periods: Sequence[float], covariates: NDArray, lag
     return np.vstack([*terms, _terms(covariates, lags, steps)])
 
 
-def phase_means(values: NDArray, period: int) -> NDArray:
-    phase = np.arange(len(values)) % period
-    return np.bincount(phase, values) / np.bincount(phase)
-
-
 def _criterion(model: Model) -> float:
     """Akaike's final prediction error, which lets two years show their season."""
     steps, spent = len(model.values), len(model.best.design) + len(model.parameters)
     size = np.square(model.best.residuals).mean() + SMALLEST_SHOCK**2
     return steps * np.log(size * (steps + spent) / max(1, steps - spent))
-
-
-def _season_gain(values: NDArray, period: int) -> float:
-    """How much a mean for each step of the period explains the changes, less its price."""
-    changes = np.diff(values)
-    means = np.resize(phase_means(changes, period), len(changes))
-    before = changes.var() + SMALLEST_VARIANCE
-    after = np.var(changes - means) + SMALLEST_VARIANCE
-    return (len(changes) - period) * np.log(before / after) - PHASE_PRICE * (period - 1)
-
-
-def _echo(shocks: NDArray, longest: int) -> list[int]:
-    """The lag at which the shocks repeat most, which finds a season whose shape drifts."""
-    products = [shocks[lag:] @ shocks[:-lag] for lag in range(2, longest + 1)]
-    return [2 + int(np.argmax(products))] if products else []
 
 
 def _peak(shocks: NDArray) -> float | None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from statsmodels.tsa.seasonal import seasonal_decompose
 
-from darts_cz.simulation.seasons import phase_means
+from darts_cz.seasons import find_season
 
 ALPHAS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0)
 # Each is the slope's rate of change as a share of the level's, its damping, and its start as a
@@ -73,7 +73,7 @@ class _Start(NamedTuple):
         values, steps = history / size, len(history)
         is_product = bool(values.min() > 0.05)
         pattern = np.full(season, float(is_product))
-        if is_seasonal := _is_seasonal(values, season):
+        if is_seasonal := find_season([values], [season]) > 1:
             kind = "multiplicative" if is_product else "additive"
             pattern = seasonal_decompose(values, kind, period=season).seasonal[-season:]
         seasonal = pattern[np.arange(-steps, 0) % season]
@@ -86,16 +86,6 @@ class _Start(NamedTuple):
 def _slope(values: NDArray) -> float:
     time = np.arange(len(values)) - (len(values) - 1) / 2
     return float(time @ values / (time @ time)) if len(values) > 3 else 0.0
-
-
-def _is_seasonal(values: NDArray, season: int) -> bool:
-    """Whether a mean for each step of the season explains enough of the changes."""
-    if season == 1 or len(values) < 2 * season:
-        return False
-    changes = np.diff(values)
-    left = changes - np.resize(phase_means(changes, season), len(changes))
-    between = (changes.var() - left.var()) / (season - 1)
-    return bool(between > 2 * left.var() / (len(changes) - season) and between > 1e-20)
 
 
 def _smooth(
