@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from darts_cz.tables import Layout, Table, read_table
+from darts_cz.tables.stacked import Frames
 
 
 def load_table(flags: dict[str, Any]) -> Table:
@@ -38,4 +39,5 @@ def _built_in() -> Table:
         "No file given: using the euro area's turnover index for electrical equipment, monthly "
         "from 1995 to 2016 (Eurostat, via statsmodels)."
     )
-    return Table({(): frame}, Layout(time="month", targets=("turnover",), flags=True), [note])
+    frames = Frames(frame.to_numpy(), frame.columns, frame.index, {(): (0, len(frame))})
+    return Table(frames, Layout(time="month", targets=("turnover",), flags=True), [note])

@@ -66,8 +66,7 @@ def newer_table(source: Any, layout: Layout, fitted: Table) -> Table:
         layout = replace(layout, freq=known.freq)
     if known.date_format and not known.date_format.startswith("%Y"):
         layout = replace(layout, date_format=known.date_format)
-    # A sample cannot supply the earlier rows of all series, so newer data must be whole.
-    table = table_of(source, layout, replace(fitted, frames={}) if fitted.is_sample else fitted)
+    table = table_of(source, layout, fitted)
     if table.layout.freq != known.freq:
         raise TableError(
             f"The forecaster was fitted on steps of {known.freq}, and not {table.layout.freq}."
@@ -113,16 +112,18 @@ def column_of(table: Table, name: str) -> dict[str, pd.Series]:
 def data_of(table: Table) -> Data:
     """Each series ends with its last value, and each kind of covariates with theirs."""
     layout, names = table.layout, _names(table)
-    places = {name: place for place, name in enumerate(next(iter(table.frames.values())))}
+    frames = table.frames
 
     def group(columns: tuple[str, ...], statics: tuple[str, ...] = ()) -> list[TimeSeries] | None:
-        series, chosen = [], [places[column] for column in columns]
-        components = pd.Index(columns)
-        for name, frame in zip(names, table.frames.values() if columns else (), strict=False):
-            values, times = frame.to_numpy()[:, chosen], frame.index
-            if (is_blank := np.isnan(values).any(axis=1)).any():
-                values, times = values[: is_blank.argmax()], times[: is_blank.argmax()]
-            known = _statics(frame[list(statics)].iloc[: len(times)], name) if statics else None
+        series, components = [], pd.Index(columns)
+        chosen = frames.columns.get_indexer(components)
+        for name, key in zip(names, frames if columns else (), strict=False):
+            times, values = frames.arrays(key)
+            values = values[:, chosen, None]
+            if (is_blank := np.isnan(values)).any():
+                end = is_blank.any(axis=1).argmax()
+                values, times = values[:end], times[:end]
+            known = _statics(frames[key][list(statics)].head(len(times)), name) if statics else None
             series.append(
                 TimeSeries(
                     times, values, components=components, static_covariates=known, copy=False

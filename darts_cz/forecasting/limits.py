@@ -29,6 +29,8 @@ def quantiles_of(forecasts: NDArray, levels: Sequence[float]) -> NDArray:
 def on_values_seen(outputs: NDArray, histories: list[NDArray]) -> NDArray:
     """The quantiles of small counts are whole, and no quantile lies just above a likely zero."""
     for forecast, history in zip(outputs, histories, strict=True):
+        if history.all():
+            continue
         quantiles = forecast[..., :MEAN]
         smallest = np.where(history > 0, history, np.inf).min(axis=0)
         stops_at_zero = (history.min(axis=0) == 0) & np.isfinite(smallest)

@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from darts_cz.tables import Layout, Table
-from darts_cz.tables.frames import Frames
 from darts_cz.tables.model import Calendar
+from darts_cz.tables.stacked import Frames
 from darts_cz.tables.timeline import named_zone
 
 
 def save(table: Table, folder: Path) -> dict[str, Any]:
     for name, frames in (("frames", table.frames), ("held", table.held)):
         if frames:
-            rows = pd.concat(list(frames.values()), keys=range(len(frames)))
-            rows.rename_axis([None, None]).to_parquet(folder / f"{name}.parquet")
+            frames.joined().to_parquet(folder / f"{name}.parquet")
     return {
         "layout": asdict(table.layout),
         "ids": list(table.frames),
@@ -62,20 +61,11 @@ def _zone_from(fact: str | float | None) -> tzinfo | None:
 
 def _frames(file: Path, keys: list[tuple[str, ...]], layout: Layout) -> Frames:
     rows = pd.read_parquet(file)
-    ends = np.cumsum(np.bincount(rows.index.get_level_values(0))).tolist()
-    times, values = rows.index.get_level_values(1), rows.to_numpy()
-    frames, indexes = {}, {}
-    for key, start, end in zip(keys, [0, *ends], ends, strict=False):
-        # Most series have the same times, and a date range is slow to make.
-        span = (times[start], times[end - 1], end - start)
-        if span not in indexes:
-            indexes[span] = _regular(times[start:end], layout.freq)
-        frames[key] = pd.DataFrame(values[start:end], indexes[span], rows.columns)
-    return frames
-
-
-def _regular(times: pd.Index, freq: Any) -> pd.Index:
+    lengths, times = np.bincount(rows.index.get_level_values(0)), rows.index.get_level_values(1)
     if isinstance(times, pd.DatetimeIndex):
-        return pd.date_range(times[0], periods=len(times), freq=freq)
-    step = times[1] - times[0] if len(times) > 1 else 1
-    return pd.RangeIndex(times[0], times[-1] + step, step)
+        grid: pd.Index = pd.date_range(times.min(), times.max(), freq=layout.freq)
+    else:
+        grid = pd.RangeIndex(times.min(), times.max() + 1, np.gcd.reduce(np.diff(times)) or 1)
+    starts = grid.searchsorted(times[lengths.cumsum() - lengths])
+    spans = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
+    return Frames(rows.to_numpy(), rows.columns, grid, dict(zip(keys, spans, strict=True)))

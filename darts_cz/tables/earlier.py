@@ -65,11 +65,12 @@ def with_earlier_rows(
     """Add the earlier rows that the new ones do not restate, as `build_frames` takes them."""
     given, width = places.timeline.grid.index, len(layout.targets)
     has_value = ~np.isnan(values[:, :width]).all(axis=1)
-    if not earlier.frames or _stands_alone(rows[has_value], places, earlier):
+    # A sample cannot supply the earlier rows of all series, so newer data must be whole.
+    if earlier.is_sample or _stands_alone(rows[has_value], places, earlier):
         return values, rows, places
     keys = list(dict.fromkeys([*earlier.frames, *places.keys]))
     number = {key: place for place, key in enumerate(keys)}
-    old = pd.concat(list(earlier.frames.values()), keys=range(len(earlier.frames)))
+    old = earlier.frames.joined()
     old_series, old_times = (old.index.get_level_values(level) for level in (0, 1))
     index = _joined_index(next(iter(earlier.frames.values())).index, old_times, given)
     positions, old_positions = _positions(index, rows, places), index.get_indexer(old_times)
@@ -107,9 +108,10 @@ def _stands_alone(observed: pd.DataFrame, places: Places, earlier: Table) -> boo
         return bool(len(spans) and index[spans["min"].min()] <= some.iloc[:, 0].last_valid_index())
     is_whole = False
     for series, first, last, count in spans.itertuples():
-        if (frame := earlier.frames.get(places.keys[series])) is not None:
-            sales = frame.to_numpy()[: frame.index.searchsorted(index[last], "right"), 0]
-            is_whole = index[first] <= frame.index[0] and count >= min(2, len(frame))
+        if places.keys[series] in earlier.frames:
+            times, values = earlier.frames.arrays(places.keys[series])
+            sales = values[: times.searchsorted(index[last], "right"), 0]
+            is_whole = index[first] <= times[0] and count >= min(2, len(times))
             if not is_whole or count < _MOST * np.count_nonzero(np.nan_to_num(sales)):
                 return False
     return is_whole

@@ -1,7 +1,7 @@
 """Lay the rows out as one regular frame for each series, refusing or filling the gaps."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pandas as pd
 from . import model
 from .model import Layout, TableError, counted, quoted
 from .spacing import transactions_hint
+from .stacked import Frames
 from .timeline import Timeline
 
-Frames = dict[tuple[str, ...], pd.DataFrame]
 _CLOCK_CHANGE_HOURS = (23, 0, 1, 2, 3)  # clocks change around midnight or in the small hours
 
 
@@ -121,17 +121,11 @@ def build_frames(
     columns = pd.Index(names)
     if isinstance(index, pd.DatetimeIndex):  # pandas 2 finds equal dates in two units unequal
         index = index.as_unit(pd.date_range("2000-01-01", periods=1).unit)
-
-    times = cache(lambda start, end: index[start : end + 1])  # most series have the same ones
-
-    def frames(cells: np.ndarray) -> Frames:
-        return {
-            places.keys[series]: pd.DataFrame(
-                cells[offset : offset + end - start + 1], times(start, end), columns, copy=False
-            )
-            for series, start, end, offset in spans[["start", "end", "offset"]].itertuples()
-        }
-
+    keys = [places.keys[series] for series in spans.index]
+    bounds = zip(spans.start.tolist(), (spans.end + 1).tolist(), strict=True)
+    frames = partial(
+        Frames, columns=columns, grid=index, spans=dict(zip(keys, bounds, strict=True))
+    )
     if not any(len(gaps) for gaps, _ in holds):
         return frames(data), None
     with_holds = data.copy()

@@ -9,6 +9,8 @@ from typing import Any, Literal
 import pandas as pd
 import psutil
 
+from .stacked import Frames
+
 # The whole table is held in memory, where reading it takes many times the file's size.
 _MEMORY = psutil.virtual_memory().total
 MAX_BYTES, MAX_ROWS, MAX_CELLS = _MEMORY // 20, _MEMORY // 600, _MEMORY // 80
@@ -153,11 +155,11 @@ class Table:
         Whether these are only some of the user's series.
     """
 
-    frames: dict[tuple[str, ...], pd.DataFrame]
+    frames: Frames
     layout: Layout
     notes: list[str]
     calendar: Calendar = Calendar()
-    held: dict[tuple[str, ...], pd.DataFrame] | None = None
+    held: Frames | None = None
     labels: dict[str, dict[tuple[str, ...], Any]] = field(default_factory=dict)
     source: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     is_sample: bool = False

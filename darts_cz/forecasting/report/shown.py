@@ -46,11 +46,11 @@ class Shown:
 
     def figure(self, units: pd.DataFrame) -> plots.NotebookFigure:
         outlook, panels = self.outlook, []
-        table, frames = outlook.table, list(outlook.table.frames.values())
+        table, keys = outlook.table, outlook.headers.keys
         for row, place, title in units[["row", "place", "title"]].to_numpy():
             index, outputs = outlook.indices[row], outlook.outputs[row, :, place]
             series = outlook.data.clean.series[index]
-            history = frames[index].iloc[: len(series), place]
+            history = table.frames[keys[index]].iloc[: len(series), place]
             low, high = quantiles_of(outputs, self.band).T
             values = np.column_stack([low, outputs[:, MEAN], high])
             ahead = pd.DataFrame(values, future_times(series, len(values)))
@@ -61,14 +61,12 @@ class Shown:
     def _last_year(self) -> NDArray:
         """`(series, targets)` totals of the same dates a year earlier, or NaN if any is unknown."""
         outlook, data = self.outlook, self.outlook.data
-        earlier, frames = (
-            data.placed.panel.calendar.years_before(1),
-            list(outlook.table.frames.values()),
-        )
+        earlier = data.placed.panel.calendar.years_before(1)
         totals = np.full((len(outlook.indices), data.width), np.nan)
         for total, index in zip(totals, outlook.indices, strict=True):
             start, seen = data.placed.starts[index], len(data.clean.series[index])
             steps = earlier[start + seen : start + seen + data.task.horizon]
             if steps.min() >= max(0, start) and steps.max() < start + seen:
-                total[:] = frames[index].to_numpy()[steps - start, : data.width].sum(axis=0)
+                _, values = outlook.table.frames.arrays(outlook.headers.keys[index])
+                total[:] = values[steps - start, : data.width].sum(axis=0)
         return totals
