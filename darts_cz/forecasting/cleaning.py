@@ -1,7 +1,7 @@
 """Replaces typos, one-off spells, and the values in periods that the user has excluded."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,10 @@ from darts_cz.simulation.scales import filled, outliers, plausible_range
 # A peak recurs if one of at least this share of its size lies so many days from its anniversary.
 RECURRING_SHARE, DAYS_FROM_ANNIVERSARY = 0.4, 8
 DAYS_IN_A_YEAR = 365.25
+# A typo does not strike so many series at once, and this share of them.
+FEWEST_AT_ONCE, SHARE_AT_ONCE = 3, 0.01
+# A covariate may have caused such a peak if it lay beyond these quantiles.
+USUAL_COVARIATE = (0.2, 0.8)
 
 
 def bridged(series: TimeSeries, season: int) -> TimeSeries:
@@ -37,8 +41,10 @@ def bridged(series: TimeSeries, season: int) -> TimeSeries:
 def cleaned(data: Data, known: list[int], task: Task) -> list[TimeSeries]:
     """A series in which there is nothing to replace is returned itself."""
     group = list(data.series)
-    for index in _with_far_values(group, known):
-        group[index] = _without_outliers(data, index, known[index], task)
+    doubtful = list(_with_far_values(group, known))
+    shared = _shared_peaks(data, doubtful, known) if data.covariates else []
+    for index in doubtful:
+        group[index] = _without_outliers(data, index, known[index], task, shared)
     # A covariate may be the cause of a spell, and the model should then learn it.
     if data.covariates or not task.year:
         return group
@@ -57,6 +63,17 @@ def _with_far_values(group: list[TimeSeries], known: list[int]) -> Iterator[int]
         yield from np.array(indices)[is_doubtful.any(axis=1)].tolist()
 
 
+def _shared_peaks(data: Data, doubtful: list[int], known: list[int]) -> list[Hashable]:
+    """The times at which several series peak together, as in a chain's deepest price cut."""
+    counts = Counter[Hashable]()
+    for index in doubtful:
+        values = data.series[index].values(copy=False)
+        _, high = plausible_range(values[: known[index]])
+        counts.update(data.series[index].time_index[(values > high).any(axis=1)])
+    fewest = max(FEWEST_AT_ONCE, SHARE_AT_ONCE * len(data.series))
+    return [time for time, count in counts.items() if count >= fewest]
+
+
 def _without_spells(series: TimeSeries, known: int, year: int) -> TimeSeries:
     if known < (FEWEST_YEARS + 1) * year:
         return series
@@ -67,7 +84,9 @@ def _without_spells(series: TimeSeries, known: int, year: int) -> TimeSeries:
     return series if is_same else series.with_values(values)
 
 
-def _without_outliers(data: Data, index: int, known: int, task: Task) -> TimeSeries:
+def _without_outliers(
+    data: Data, index: int, known: int, task: Task, shared_peaks: list[Hashable]
+) -> TimeSeries:
     """Each value after the `known` ones is judged by those before it alone."""
     series = data.series[index]
     real = series.values(copy=False)
@@ -76,11 +95,14 @@ def _without_outliers(data: Data, index: int, known: int, task: Task) -> TimeSer
     periods = (task.season, *calendar_periods(series))
     given = [group[index].values(copy=False)[: len(real)] for group in data.covariates.values()]
     covariates = np.hstack([real[:, :0], *(part for part in given if len(part) == len(real))])
+    usual_low, usual_high = np.quantile(covariates[:known], USUAL_COVARIATE, axis=0)
+    has_cause = ((covariates < usual_low) | (covariates > usual_high)).any(axis=1)
+    is_explained = has_cause & series.time_index.isin(shared_peaks)
     clean = real.copy()
     for channel, values in enumerate(real.T):
         sudden = 1 + np.flatnonzero(far[1:, channel] & ~far[:-1, channel])
         for first, end in [(0, known), *((step, step + 1) for step in sudden[sudden >= known])]:
-            wrong = outliers(values[:end], periods, covariates[:end])
+            wrong = outliers(values[:end], periods, covariates[:end]) & ~is_explained[:end]
             if wrong[first:].any() and series.has_datetime_index:
                 wrong = _without_occasions(wrong, values[:end], series, task)
             if wrong[first:].any():

@@ -126,3 +126,17 @@ def test_the_verdict_names_each_doubt(change, outcomes, expected):
     rows = {THIS: borderline | change, "ETS": borderline | {"mae": 10}}
     text = verdict(pd.DataFrame(rows).T, 0.8, outcomes)
     assert expected in text and ("trusted" in text) == (expected == "can be trusted")
+
+
+@pytest.mark.parametrize(
+    ("struck", "is_deal", "cleaned"), [(4, 1, False), (1, 1, True), (4, 0, True)]
+)
+def test_a_deal_that_lifts_several_series_at_once_is_no_outlier(struck, is_deal, cleaned):
+    table = stores(6, days=120, ahead=3)[["store", "date", "sales"]]
+    rng = np.random.default_rng(0)
+    table["promo"] = (rng.random(len(table)) < 0.12).astype(int)
+    is_peak = (table.date == table.date[60]) & (table.store < f"s{struck}")
+    table.loc[is_peak, ["sales", "promo"]] = 3000, is_deal
+    forecaster = Forecaster(3, id="store", **PROMOTED).fit(table)
+    forecaster.predict()
+    assert any("outlier" in note for note in forecaster.notes) == cleaned
