@@ -88,7 +88,7 @@ class Encoder:
         spread = float(encoder._pooled_effect(design)[panel.is_known].std())
         encoder = replace(encoder, effect_spread=spread or 1.0)
         used = starts < ends
-        if not used.any():
+        if not (count and used.any()):
             return encoder, None
         effects = own_effects(moments, pooled).float().numpy()
         cases = Cases(encoder._setting(view, design, common), series[used], effects[used])
@@ -107,10 +107,10 @@ class Encoder:
         scores = self.future.scores(panel.future, panel) - self.usual_scores
         return Common.of(self.view_of(panel), members, scores[..., self.own_covariates])
 
-    def rows(
-        self, view: View, common: Common, series: NDArray, origins: NDArray, horizon: int
-    ) -> Iterator[Rows]:
-        """Yield the rows of each series and origin in turn, one for each step ahead."""
+    def cases(
+        self, view: View, common: Common, series: NDArray, origins: NDArray
+    ) -> Iterator[tuple[Cases, NDArray]]:
+        """Yield a case for each series and origin, a part at a time, with those origins."""
         design = self._design(view.panel, common)
         setting = self._setting(view, design, common)
         size = max(1, MOST_CELLS // max(view.panel.calendar.length, len(self.pooled) ** 2 // 8))
@@ -118,8 +118,15 @@ class Encoder:
             part, starts = series[first : first + size], origins[first : first + size]
             moments = moments_at(view, design, part, starts)
             effects = own_effects(moments, torch.from_numpy(self.pooled).expand(len(part), -1))
-            reader = RowReader(Cases(setting, part, effects.float().numpy()))
-            for rows in blocks(len(part) * horizon):
+            yield Cases(setting, part, effects.float().numpy()), starts
+
+    def rows(
+        self, view: View, common: Common, series: NDArray, origins: NDArray, horizon: int
+    ) -> Iterator[Rows]:
+        """Yield the rows of each series and origin in turn, one for each step ahead."""
+        for part, starts in self.cases(view, common, series, origins):
+            reader = RowReader(part)
+            for rows in blocks(len(starts) * horizon):
                 cases, ahead = np.divmod(rows, horizon)
                 yield reader.read(cases, starts[cases], starts[cases] + ahead)
 

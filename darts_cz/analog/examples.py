@@ -20,6 +20,8 @@ MOST_CHECKPOINTS, FEWEST_CHECKPOINTS = 16, 4
 RECENCY = 1.0
 # One wild row must not take over a batch.
 LARGEST_WEIGHT, LARGEST_LABEL = 4.0, 1e3
+# A row whose inputs are larger than this has less weight, since its gradient grows with them.
+LARGEST_INPUT = 10.0
 
 
 class Examples(NamedTuple):
@@ -89,6 +91,8 @@ def draw_examples(
     worth = rows.scale.numpy() * view.slope(rows.base.numpy())
     usual = np.bincount(series, worth, len(panel)) / np.bincount(series, None, len(panel)).clip(1)
     weights = torch.from_numpy((worth / usual[series]).clip(max=LARGEST_WEIGHT)).float()
+    inputs = torch.maximum(rows.parts.abs().amax(dim=1), rows.values.abs().mean(dim=1))
+    weights /= (inputs / LARGEST_INPUT).clamp_min(1)
     return Examples(
         rows, labels.float().clamp(-LARGEST_LABEL, LARGEST_LABEL), weights, series, targets
     )

@@ -6,34 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from torch import Tensor
 
-from darts_cz.analog.common import Common
 from darts_cz.analog.encoder import Encoder
 from darts_cz.analog.examples import Examples
-from darts_cz.analog.limits import within_limits
+from darts_cz.analog.forecasts import Request, forecast_in_groups
 from darts_cz.analog.network import AnalogNetwork
 from darts_cz.analog.panel import Panel
 from darts_cz.analog.pretraining import starting_weights
 from darts_cz.analog.rows import Rows
-from darts_cz.analog.scales import effects_add, suits_logarithm
+from darts_cz.analog.scales import is_logarithm_better
 from darts_cz.analog.slow_movers import with_recent_sales
-from darts_cz.analog.training import Batch, train
+from darts_cz.analog.training import Batch, Schedule, train
 from darts_cz.analog.view import KNEES, View
 from darts_cz.levels import OUTPUTS
 
 BATCH, MOST_ROWS = 192, 16_000
-# The steps, rate and weight decay. Fine-tuning is light: a long one learns the dates by heart.
-FINE_TUNING, FROM_SCRATCH = (120, 1e-4, 0.0), (600, 6e-3, 0.1)
+FROM_SCRATCH = Schedule(600, 6e-3, decay=0.1)
+# Fine-tuning learns a short history's dates by heart, so its rate grows with the history's steps.
+FINE_TUNING_STEPS, FINE_TUNING_RATES = 120, {100: 6e-5, 1000: 1.8e-4, 5000: 5e-4}
 # Training takes at most one step for so many values, but from scratch at least so many steps.
 VALUES_FOR_A_STEP, FEWEST_FROM_SCRATCH = 20, 150
 # A second network gains about 1%, which is not worth twice the time on a larger forecast.
 MOST_ROWS_FOR_TWO = 50_000
-# Training reads a sample of a large panel, and a forecast reads it in parts.
-TRAINED_CELLS, CELLS_AT_ONCE = 300_000, 200_000
-MOST_THREADS = 8  # Beyond this they wait for each other in Python.
 
 
 class Training(NamedTuple):
@@ -70,7 +66,7 @@ class FittedAnalogs:
         """Return the fit on all values, and for each of `ends`, one on each line's earlier ones."""
         has_two = training.is_pretrained and len(panel) * horizon <= MOST_ROWS_FOR_TWO
         names = list(KNEES)[: 2 if has_two else 1]
-        is_logarithmic = suits_logarithm(panel) and not effects_add(panel, horizon)
+        is_logarithmic = is_logarithm_better(panel, horizon)
         fits = [
             FittedNetwork.fit(name, is_logarithmic, panel, horizon, training, ends)
             for name in names
@@ -107,15 +103,15 @@ class FittedNetwork:
     ) -> list["FittedNetwork"]:
         seed = (len(KNEES) * training.seed + list(KNEES).index(name)) % 2**32
         training = training._replace(seed=seed)
-        lines = panel.sampled_lines(TRAINED_CELLS)
+        lines = panel.sampled_lines()
         sample, rng = panel.take(lines), np.random.default_rng(training.seed)
         values = int(sample.is_known.sum())
-        steps, rate, decay = FINE_TUNING if training.is_pretrained else FROM_SCRATCH
+        schedule = _fine_tuning(sample) if training.is_pretrained else FROM_SCRATCH
         if training.epochs:
             steps = training.epochs * -(-min(values, MOST_ROWS) // BATCH)
         else:
             fewest = 0 if training.is_pretrained else FEWEST_FROM_SCRATCH
-            steps = int(np.clip(values // VALUES_FOR_A_STEP, fewest, steps))
+            steps = int(np.clip(values // VALUES_FOR_A_STEP, fewest, schedule.steps))
         count = int(np.clip(steps * BATCH, BATCH, MOST_ROWS))
         copied = round(training.copied_share * count) if training.copies else 0
         knee = KNEES[name] if is_logarithmic else None
@@ -133,41 +129,30 @@ class FittedNetwork:
                 if training.is_pretrained:
                     network.load_state_dict(network.state_dict() | starting_weights(name))
                 if examples and (earlier := examples.before(end[lines])):
-                    train(network, _batches(earlier, training), steps, rate, decay)
+                    train(network, _batches(earlier, training), schedule._replace(steps=steps))
             weights = {key: value.numpy() for key, value in network.state_dict().items()}
             fits.append(cls(encoder, weights))
         return fits
 
     def forecast(self, panel: Panel, lines: NDArray, origins: NDArray, horizon: int) -> NDArray:
-        network, common = self._network(), self._common(panel)
-        forecasts, distinct = np.empty((len(lines), horizon, OUTPUTS)), np.unique(lines)
-        size = max(1, CELLS_AT_ONCE // panel.calendar.length)
-        groups = [distinct[first : first + size] for first in range(0, len(distinct), size)]
+        network, common = self._network(), self.encoder.common(panel.sample())
 
-        def forecast_group(group: NDArray) -> None:
-            wanted = np.flatnonzero((group[0] <= lines) & (lines <= group[-1]))
-            view = self.encoder.view_of(panel.take(group))
-            series, starts = group.searchsorted(lines[wanted]), origins[wanted]
+        def shares_of(view: View, series: NDArray, starts: NDArray) -> NDArray:
             blocks = self.encoder.rows(view, common, series, starts, horizon)
             parts = [(_shares(network, rows, view), rows.change_of_effect()) for rows in blocks]
             shares, effects = map(np.concatenate, zip(*parts, strict=True))
             shares, effects = shares.reshape(-1, horizon, OUTPUTS), effects.reshape(-1, horizon)
-            shares = with_recent_sales(shares, effects, view, series, starts)
-            values = shares * view.units[series, None, None]
-            histories = (view.panel.values[s, :end] for s, end in zip(series, starts, strict=True))
-            closed = view.closures.ahead(series, starts, horizon)
-            forecasts[wanted] = within_limits(values, histories, closed)
+            return with_recent_sales(shares, effects, view, series, starts)
 
-        # No group affects another, so the result is the same on any number of cores.
-        threads = min(len(groups), cpu_count(), MOST_THREADS)
-        Parallel(threads, backend="threading")(map(delayed(forecast_group), groups))
-        return forecasts
+        request = Request(panel, lines, origins, horizon)
+        return forecast_in_groups(request, self.encoder.view_of, shares_of)
 
     @torch.no_grad()
     def leaned_on(self, panel: Panel, line: int, origin: int, horizon: int) -> NDArray:
         view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
         case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
-        rows = Rows.joined(list(self.encoder.rows(view, self._common(panel), *case, horizon)))
+        common = self.encoder.common(panel.sample())
+        rows = Rows.joined(list(self.encoder.rows(view, common, *case, horizon)))
         is_open = ~view.closures.ahead(*case, horizon)[0]
         np.add.at(shares, rows.steps.numpy()[is_open], network.attention(rows).numpy()[is_open])
         return shares / horizon
@@ -178,8 +163,11 @@ class FittedNetwork:
         network.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
         return network
 
-    def _common(self, panel: Panel) -> Common:
-        return self.encoder.common(panel.take(panel.sampled_lines(TRAINED_CELLS)))
+
+def _fine_tuning(panel: Panel) -> Schedule:
+    steps, rates = zip(*FINE_TUNING_RATES.items(), strict=True)
+    rate = np.interp(panel.is_known.any(axis=0).sum(), steps, rates)
+    return Schedule(FINE_TUNING_STEPS, float(rate))
 
 
 def _batches(examples: Examples, training: Training) -> Callable[[], Batch]:

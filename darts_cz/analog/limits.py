@@ -65,7 +65,8 @@ def closures_of(panel: Panel, shared: list[str] | None = None) -> Closures:
         refutes = holds & has_sold
         refuted_at = np.where(refutes.any(axis=1), refutes.argmax(axis=1), panel.calendar.length)
         is_rule = (closes | is_shared) & (met == zeros) & (refuted_at >= panel.known)
-        np.maximum(last_origins, refuted_at[:, None], last_origins, where=holds & is_rule[:, None])
+        applies = holds & is_rule[:, None]
+        np.maximum(last_origins, refuted_at[:, None], out=last_origins, where=applies)
     return Closures(last_origins, found)
 
 

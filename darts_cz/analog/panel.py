@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from darts_cz.analog.calendar import Calendar
 
-FEWEST_SAMPLED = 8
+# Training reads a sample of a large panel: about so many cells, and at least so many series.
+SAMPLED_CELLS, FEWEST_SAMPLED = 300_000, 8
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,13 @@ class Panel:
         del arrays["calendar"]
         return replace(self, **{name: a[series] for name, a in arrays.items() if a is not None})
 
-    def sampled_lines(self, cells: int) -> NDArray:
+    def sampled_lines(self, cells: int = SAMPLED_CELLS) -> NDArray:
         """Evenly spread lines, with about so many cells in all."""
         count = min(len(self), max(FEWEST_SAMPLED, cells // max(1, self.known.max())))
         return np.linspace(0, len(self) - 1, count).round().astype(int)
+
+    def sample(self, cells: int = SAMPLED_CELLS) -> "Panel":
+        return self.take(self.sampled_lines(cells))
 
     def before(self, ends: NDArray) -> "Panel":
         """Hide each series' values from its step in `ends` on."""

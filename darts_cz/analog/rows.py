@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from darts_cz.analog.cases import Cases
-from darts_cz.analog.summaries import EFFECT_PART, YOUNG_STEPS, Summaries
+from darts_cz.analog.order import OrderStatistics
+from darts_cz.analog.summaries import YOUNG_STEPS, Summaries
 from darts_cz.analog.sums import cells_at
+from darts_cz.analog.view import KNEES
 
 KINDS = ("hours", "days", "weeks", "months", "other")
 # The network gates this many moves of each analog, and reads this many more facts of it.
 MOVES, FACTS = 9, 13
-PARTS, MEANS, CONTEXT = 20, 3, 41
+PARTS, MEANS, CONTEXT = 23, 3, 56
 # Only the first covariates are read one by one. All of them count in the effects.
 MOST_READ = 8
 PAST_STEPS, CALENDAR_CONTEXT = 4, 9
@@ -69,7 +71,7 @@ class Rows(NamedTuple):
 
     def change_of_effect(self) -> NDArray:
         """What the covariates and the calendar add, beyond what they have added lately."""
-        return (self.parts[:, EFFECT_PART] * self.scale).numpy()
+        return (self.parts[:, 0] * self.scale).numpy()
 
     def features(self) -> Tensor:
         """`(rows, features)`: all that is in the label's unit, for an augmenter of batches."""
@@ -127,6 +129,9 @@ class RowReader:
         facts.append(self._mismatch(case, origin, target - analogs, scale))
         context = [np.arcsinh(part / scale) / 2 for part in (base, levels[2])]
         context += summaries.behaviour(case, origin, scale) + self._occasion(case, origin, target)
+        order = OrderStatistics.at(self.cases, case, origin)
+        context += np.hsplit(np.log(np.hstack([order.below, order.above]) / scale + 0.02), 6)
+        parts = [*summaries.parts(case, origin, target), order.medians - levels[2]]
         local_facts, local_context = self._local(series[:, 0], origin, target, analogs)
         means = np.hstack(summaries.means(series, origin)) - view.as_shares(base)
         bend = (
@@ -139,7 +144,7 @@ class RowReader:
             steps=torch.from_numpy(analogs.astype(np.int32)),
             moves=_stacked(moves, analogs.shape) * _tensor(inverse * is_valid)[..., None],
             facts=_stacked(facts, analogs.shape),
-            parts=_tensor(np.hstack(summaries.parts(case, origin, target)) * inverse),
+            parts=_tensor(np.hstack(parts) * inverse),
             means=_tensor(means * inverse / view.slope(base)),
             context=_stacked(context, case.shape)[:, 0],
             local_facts=_tensor(local_facts),
@@ -220,7 +225,7 @@ class RowReader:
             np.log1p(ahead / self.cases.windows[2]),
             np.log(self.cases.short) / 3,
             *(calendar.kind == kind for kind in KINDS),
-            self.setting.view.is_logarithmic,
+            *(self.setting.view.knee == knee for knee in KNEES.values()),
             np.log(min(self.setting.members, 32)) / 3,
             calendar.weekday[target] >= SATURDAY,
             calendar.is_holiday[target],

@@ -15,6 +15,10 @@ CLEARLY, CLEARLY_BY_EFFECTS = 0.1, 0.25
 MOST_NEGATIVE = 0.01
 
 
+def is_logarithm_better(panel: Panel, horizon: int) -> bool:
+    return suits_logarithm(panel) and not _effects_add(panel, horizon)
+
+
 def suits_logarithm(panel: Panel) -> bool:
     """True unless values go negative, or their changes are clearly more even as they are."""
     sample = panel.take(np.arange(0, len(panel), 1 + len(panel) // SAMPLED_SERIES))
@@ -37,11 +41,11 @@ def suits_logarithm(panel: Panel) -> bool:
     return bool(excess.mean() < CLEARLY)
 
 
-def effects_add(panel: Panel, horizon: int) -> bool:
+def _effects_add(panel: Panel, horizon: int) -> bool:
     """Whether the covariates and holidays clearly explain more on the plain scale."""
     if not (panel.future.shape[2] or panel.past.shape[2] or panel.calendar.holidays):
         return False
-    sample = panel.take(panel.sampled_lines(REGRESSED_CELLS))
+    sample = panel.sample(REGRESSED_CELLS)
     units = Units.of(sample.future, sample), Units.of(sample.past, sample)
     views = [View(sample, closures_of(sample), knee) for knee in (None, KNEES["mild"])]
     design = Design.of(sample, *units, horizon, calendar_keys(views[0]))

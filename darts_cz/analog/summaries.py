@@ -11,7 +11,6 @@ from darts_cz.analog.sums import Echo, RunningSums, cells_at, sums_of_changes
 
 # The unit of a row is at least this share of the series' size.
 SMALLEST_SCALE = 1e-4
-EFFECT_PART = 13  # The place of the change of effect among the parts.
 WHOLE_HISTORY, YOUNG_STEPS = 2**30, 21
 
 
@@ -24,6 +23,7 @@ class Summaries:
         self.seasonal = cases.changes(short) if short > 1 else self.steps
         self.weekly = cases.changes(cases.long) if cases.long > short else self.seasonal
         self.squares = cases.changes(short, power=2)
+        self.misses = self._misses()
         self.rises = RunningSums(cases.surprise > 0, cases.first)
         smooth, slow = (cases.levels.trailing(n) for n in (self.cycle, self.longest))
         self.drifts = [
@@ -58,11 +58,15 @@ class Summaries:
         return np.maximum(steps, self.cases.first[case])
 
     def parts(self, case: NDArray, origin: NDArray, target: NDArray) -> list[NDArray]:
-        """What a smooth forecast may add to the last cycle's level and the recent profile."""
+        """What a smooth forecast may add to the last cycle's level and the recent profile.
+
+        The change of effect comes first.
+        """
         cases, latest = self.cases, self.latest_steps(case, origin)
         level = cases.levels.mean(case, origin, self.cycle)
         lengths = self.longest, 4 * self.longest, 13 * self.longest
-        parts = [cases.levels.mean(case, origin, length) - level for length in lengths]
+        parts = [self._change_of_effect(case, origin, target)]
+        parts += [cases.levels.mean(case, origin, length) - level for length in lengths]
         steps = np.hstack([target, target - 1, target + 1, latest])
         recent, lasting, settled = (p.at(case, origin, steps) for p in cases.profiles)
         values = cells_at(cases.adjusted, case, latest) - level
@@ -75,7 +79,6 @@ class Summaries:
             lasting[:, :1] - recent[:, :1],
             settled[:, :1] - recent[:, :1],
             settled[:, 1:3].mean(axis=1, keepdims=True) - settled[:, :1],
-            self._change_of_effect(case, origin, target),
         ]
         return parts + self._trends(case, origin, target) + self._years(case, origin, target)
 
@@ -93,6 +96,8 @@ class Summaries:
             self.raw_changes.mean(series, origin, 8 * longest),
             self.apart.mean(series, origin, 8 * longest),
             *(drift.mean(case, origin, 13 * longest) for drift in self.drifts),
+            *(misses.mean(case, origin, 8 * longest) for misses in self.misses),
+            *(misses.mean(case, origin, longest) for misses in self.misses[:2]),
         ]
         return [
             *(np.log(size.clip(0) / scale + 0.02) for size in sizes),
@@ -109,6 +114,19 @@ class Summaries:
         """Plain means in shares of the series' size: what a slow mover is expected to sell."""
         lengths = self.cycle, self.longest, 8 * self.longest
         return [self.shares.mean(series, origin, length) for length in lengths]
+
+    def _misses(self) -> list[RunningSums]:
+        """How far a few simple forecasts have missed, which tells how long a surprise lasts."""
+        cases, first, short = self.cases, self.cases.first, self.cases.short
+        surprise, begun = cases.surprise, first + cases.surprise_cycle
+        # The mean of the last three cycles: alone, and then moved by an earlier surprise.
+        misses = [RunningSums(np.abs(surprise), begun)]
+        for lag in (1, max(2, self.cycle // 4), self.cycle):
+            misses.append(sums_of_changes(surprise, begun, lag))
+        # The last cycle, moved by its rise from the one before, or by the latest step's.
+        rises = np.zeros_like(surprise)
+        rises[:, short:] = cases.adjusted[:, short:] - cases.adjusted[:, :-short]
+        return misses + [sums_of_changes(rises, first + short, lag) for lag in (short, 1)]
 
     def _change_of_effect(self, case: NDArray, origin: NDArray, target: NDArray) -> NDArray:
         with_effects = self.raw_levels.mean(self.cases.series[case], origin, self.cycle)

@@ -59,7 +59,10 @@ class View:
     @cached_property
     def values(self) -> NDArray:
         """`(series, steps)`, in which zero is still zero."""
-        return np.arcsinh(self.shares / self.knee) if self.knee else self.shares
+        return self.from_shares(self.shares)
+
+    def from_shares(self, shares: NDArray) -> NDArray:
+        return np.arcsinh(shares / self.knee) if self.knee else shares
 
     def as_shares(self, values: NDArray) -> NDArray:
         return self.knee * np.sinh(values.clip(-20, 20)) if self.knee else values

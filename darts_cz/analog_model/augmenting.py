@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from darts import TimeSeries
 
-from darts_cz.analog.fitted import TRAINED_CELLS, Training
+from darts_cz.analog.fitted import Training
 from darts_cz.analog.panel import Panel
 from darts_cz.augmenters import Augmenter, Auto, Average, Chain
 from darts_cz.evaluation.data import Data
@@ -66,7 +66,7 @@ class AnalogAugmentation:
         if not self.on_series:
             return training
         augmenter, copies = Chain.of(*(term.always() for term in self.on_series)), list(data.series)
-        trained = np.unique(panel.sampled_lines(TRAINED_CELLS) // data.series[0].width)
+        trained = np.unique(panel.sampled_lines() // data.series[0].width)
         for index in trained.tolist():
             copies[index] = _copy(data.take([index]), augmenter, (seed + index) % 2**32)
         return training._replace(

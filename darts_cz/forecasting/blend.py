@@ -14,7 +14,7 @@ from darts_cz.levels import MEDIAN, pinball
 # The priors count as much as this many unrelated forecasts.
 PRIOR_EVIDENCE = 30.0
 # The evidence grows with this power of the loss that the priors cost. A large gain is no accident.
-GAIN_POWER = 6
+GAIN_POWER = 12
 
 
 @dataclass(frozen=True)

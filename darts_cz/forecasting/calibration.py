@@ -11,9 +11,9 @@ from darts_cz.forecasting.members.base import widened
 from darts_cz.levels import MEAN, pinball
 
 # Leaving the bands as they are counts as much as this many unrelated forecasts.
-PRIOR_EVIDENCE = 8.0
+PRIOR_EVIDENCE = 30.0
 # The logarithm of a factor is within about this by chance. Far beyond it, few forecasts will do.
-BY_CHANCE = 0.8
+BY_CHANCE = 0.45
 LOG_FACTORS = (-7.0, 3.0)
 # A forecast counts as no narrower than this share of its series' usual change.
 NARROWEST = 0.05

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-import numpy as np
 from darts.models.forecasting.forecasting_model import ForecastingModel
 
 from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
 from darts_cz.forecasting.members.analogs import Analogs
 from darts_cz.forecasting.members.base import Member
+from darts_cz.forecasting.members.chronos import Chronos
 from darts_cz.forecasting.members.darts_model import DartsModel
 from darts_cz.forecasting.members.networks.calendar import calendar_features
 from darts_cz.forecasting.members.networks.member import Networks
@@ -31,7 +31,6 @@ MODEL_NAMES = (ANALOG, *MODELS)
 STEPS_IN_A_YEAR, LONGEST_NETWORK_HORIZON = 12, 100
 # On shorter steps ETS and Theta gain under 1%, and on more series they would double the time.
 MOST_SMOOTHED = 2000
-CHRONOS_CONTEXT, CHRONOS_PATCH = 2048, 16
 Model: TypeAlias = str | ForecastingModel | None
 
 
@@ -53,7 +52,7 @@ def members_for(train: Data, task: Task, choices: Choices) -> list[Member]:
         else default_members(train, task, choices)
     )
     if choices.pretrained:
-        members.append(_chronos(train, task, choices, prior=0.8 * sum(m.prior for m in members)))
+        members.append(Chronos(prior=sum(member.prior for member in members)))
     return members
 
 
@@ -107,13 +106,4 @@ def _networks(train: Data, task: Task, choices: Choices, prior: float) -> Networ
     assert choices.model is None or isinstance(choices.model, str)
     features = calendar_features(train, task.country, choices.model)
     plan = Plan.of(train, task, bool(features), choices)
-    return Networks.of(plan, features, prior)
-
-
-def _chronos(train: Data, task: Task, choices: Choices, prior: float) -> Networks:
-    """It reads the whole history, with room for that to grow."""
-    steps = max(map(len, train.series)) + 2 * task.horizon
-    context = min(CHRONOS_CONTEXT, CHRONOS_PATCH * int(np.ceil(steps / CHRONOS_PATCH)))
-    features = ("holidays",) if task.country else ()
-    plan = Plan.pretrained(task, context)
     return Networks.of(plan, features, prior)

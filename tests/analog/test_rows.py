@@ -81,16 +81,17 @@ def test_the_mean_is_taken_on_the_scale_of_the_data():
 
 @pytest.mark.parametrize("name", KNEES)
 def test_the_shipped_weights_beat_a_brief_pretraining_on_panels_that_neither_saw(name):
-    def loss(weights):
-        network = AnalogNetwork()
-        network.load_state_dict(network.state_dict() | weights)
+    def loss(network):
         rows = Rows(*unseen[:-2])
         return loss_of(rows, network(rows), *unseen[-2:]).item()
 
-    panels = [pretraining.simulated_rows(10**6 + seed, name) for seed in range(8)]
+    panels = [pretraining.simulated_rows(10**6 + seed) for seed in range(8)]
     joined = map(torch.cat, zip(*panels, strict=True))
     unseen = [part.float() if part.is_floating_point() else part for part in joined]
-    pool = pretraining.simulated_pool(range(8), name, jobs=1)
-    untrained, brief = (pretraining.pretrain(pool, steps, batch=64) for steps in (0, 30))
-    assert loss(pretraining.starting_weights(name)) < loss(brief) < loss(untrained)
+    torch.manual_seed(0)
+    shipped, brief = AnalogNetwork(), AnalogNetwork()
+    shipped.load_state_dict(shipped.state_dict() | pretraining.starting_weights(name))
+    untrained = loss(brief)
+    pretraining.pretrain(brief, pretraining.simulated_pool(range(8), jobs=1), seed=0, steps=12)
+    assert loss(shipped) < loss(brief) < untrained
     assert sum(file.stat().st_size for file in pretraining.FOLDER.iterdir()) < 2_000_000

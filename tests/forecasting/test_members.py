@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from business import stores
+from darts import TimeSeries
 from darts.models import LinearRegressionModel, NaiveSeasonal
 
 from darts_cz import Forecaster, NoAugmentation
@@ -19,6 +20,7 @@ from darts_cz.forecasting.blend import Blend
 from darts_cz.forecasting.calibration import Calibration
 from darts_cz.forecasting.held_out import HeldOut
 from darts_cz.forecasting.inputs import table_of
+from darts_cz.forecasting.members import chronos
 from darts_cz.forecasting.members.base import KINDS, Member, Trained
 from darts_cz.forecasting.preparation import Prepared
 from darts_cz.levels import LEVELS, MEAN, MEDIAN, OUTPUTS, with_mean
@@ -34,6 +36,20 @@ BUILT_FROM = {
     "DartsModel": [NaiveSeasonal(7), LinearRegressionModel(7, output_chunk_length=5)],
 }
 CASES = [(name, model) for name in KINDS for model in BUILT_FROM.get(name, [None])]
+
+
+class WeeklyMeans:
+    """It stands in for Chronos-2, whose weights the tests do not download."""
+
+    def predict(self, horizon, histories, **_):
+        weeks = [history.values()[-28:].reshape(4, 7).mean(axis=0) for history in histories]
+        spread = 0.1 * (np.array(chronos.CHRONOS_LEVELS) - 0.5)
+        return [TimeSeries.from_values(week[:horizon, None] + spread) for week in weeks]
+
+
+@pytest.fixture(autouse=True)
+def without_a_download(monkeypatch):
+    monkeypatch.setattr(chronos, "_model", lambda *_: WeeklyMeans())
 
 
 def prepared(table=TABLE, model=None):
@@ -63,6 +79,22 @@ def test_the_contract(name, model):
     assert outputs.shape == (4, 5, 1, OUTPUTS) and (np.diff(outputs[..., :MEAN]) >= 0).all()
     for output in (MEDIAN, MEAN):
         assert np.abs(outputs[..., output] - data.outcomes(origins)).mean() < 10
+
+
+def test_the_pretrained_member_puts_back_a_promotion_that_its_model_never_sees(monkeypatch):
+    monkeypatch.setattr(presets, "default_members", lambda *_: [chronos.Chronos()])
+    table = stores(2, days=200, ahead=5)
+    forecaster = Forecaster(5, id="store", target="sales", future_covariates="promo").fit(table)
+    plans = (table.assign(promo=table.promo.where(table.sales.notna(), on)) for on in (0, 1))
+    without, promoted = (forecaster.predict(plan).sales for plan in plans)
+    assert (promoted - without).mean() == pytest.approx(40, abs=5)
+
+
+def test_the_pretrained_member_names_its_longest_horizon():
+    data, _ = prepared()
+    data = replace(data, task=replace(data.task, horizon=1025))
+    with pytest.raises(ValueError, match="at most 1024 steps"):
+        chronos.Chronos().fit(data, Recipe(NoAugmentation(), 0))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

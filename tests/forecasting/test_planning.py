@@ -87,7 +87,8 @@ def test_new_rows_give_the_forecast_of_the_whole_table(forecaster):
     rows = pd.concat([restated.loc[[290]], WHOLE[WHOLE.date > TODAY], newcomer])
     expected = forecaster.predict(pd.concat([restated, newcomer]))
     pd.testing.assert_frame_equal(forecaster.predict(rows), expected)
-    assert expected.sales[expected.store == "new"].between(450, 620).all()
+    # The others' promotions add a third, which six days cannot tell from adding `LIFT`.
+    assert expected.sales[expected.store == "new"].between(450, 500 * 4 / 3).all()
     assert not expected[:42].equals(forecaster.predict(WHOLE))
     assert list(forecaster.totals("region", data=rows).region) == ["north", "south", "east"]
     with pytest.raises(ValueError, match=f"missing row.*{TODAY + pd.Timedelta(days=1):%F}"):

@@ -23,6 +23,8 @@ def level(world: World, calm: float) -> NDArray:
         # Growth that compounds, as that of an economy or a firm does.
         rates = world.wander(world.size(0.3, 8), tails) + rng.normal(0.4, 0.5) * world.by_series()
         path += world.size(0.01, 0.1) / world.cycle**0.7 * rates.cumsum(axis=1)
+    if world.chance(0.1):
+        path += world.size(0.03, 0.3) * _swings(world)
     if world.chance(0.4):  # Steps that stay.
         jumps = world.events(world.size(0.7, 5) / length) * world.shocks(4)
         path += world.size(0.08, 0.6) * jumps.cumsum(axis=1)
@@ -32,6 +34,14 @@ def level(world: World, calm: float) -> NDArray:
         )
         path += rng.normal(-0.4, 0.6) * world.by_series() * spells
     return calm * path
+
+
+def _swings(world: World) -> NDArray:
+    """A wave of no calendar's, whose phase drifts, as that of a business cycle does."""
+    period = world.size(5, 80) * world.tempo
+    phase = 2 * np.pi / period * (1 + world.size(0.02, 0.5) * world.wander(period)).cumsum(axis=1)
+    strength = 1 + 0.4 * world.wander(2 * period, smooth=period / 4)
+    return strength * np.cos(phase + world.rng.uniform(0, 2 * np.pi))
 
 
 def bursts(world: World) -> NDArray:

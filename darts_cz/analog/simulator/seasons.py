@@ -34,7 +34,12 @@ def short_cycles(world: World, days: NDArray, calm: float) -> NDArray:
         unlike = rng.uniform(0.1, 0.8) if pattern.any() else 0.0
         weekend = (1 - unlike) * workday + unlike * other
         shape = np.where(days >= SATURDAY, weekend[:, phase], workday[:, phase])
-        if world.chance(0.06):  # A cycle that is not quite a day, or that shifts.
+        if world.chance(0.4):  # The day has another shape in summer, or after a change of habits.
+            summer = np.cos(2 * np.pi * (world.year_share - rng.normal(0.53, 0.03)))
+            habits = world.wander(world.size(3, 60) * cycle, smooth=cycle)
+            change = summer if world.chance(0.5) else habits
+            shape = shape + calm * world.size(0.08, 0.5) * change * _day(world)[:, phase]
+        if world.chance(0.1):  # A cycle that is not quite a day, or that shifts.
             lateness = world.size(0.005, 0.1) * world.wander(20 * cycle).cumsum(axis=1)
             shape = np.array(
                 [
@@ -46,6 +51,13 @@ def short_cycles(world: World, days: NDArray, calm: float) -> NDArray:
         pattern += world.size(0.08, 1.2) * world.by_series() * shape
     memory = max(cycle, world.tempo) * world.size(2, 100)
     pattern *= 1 + calm * world.size(0.02, 0.3) * world.wander(memory, smooth=memory / 4)
+    if is_hourly and world.chance(0.35):  # Busy days have higher peaks, and the same nights.
+        busy = world.wander(world.size(0.5, 6) * cycle, world.size(3, 20), smooth=cycle / 4)
+        above_night = pattern - np.quantile(pattern, 0.1, axis=1, keepdims=True)
+        pattern += calm * world.size(0.05, 0.3) * busy.clip(-3, 5) * above_night
+    if world.is_daily_or_finer and world.chance(0.3):  # Weekends differ more in one season.
+        season = np.cos(2 * np.pi * (world.year_share - rng.random()))
+        pattern += world.size(0.03, 0.25) * world.by_series() * season * (days >= SATURDAY)
     if cycle > 1 and world.calendar.kind != "months" and world.chance(0.7):
         size = calm * world.size(0.02, 0.2) * (pattern.std() + 0.05)
         for harmonic in range(1, 4):
@@ -89,13 +101,32 @@ def year(world: World) -> NDArray:
     days = world.calendar.days_in_a_step
     for number in range(rng.integers(5) if world.chance(0.55) else 0):
         peak = rng.normal(0.97, 0.005) if number == 0 else rng.random()
-        until = ((peak - world.year_share + 0.5) % 1 - 0.5) * 365
+        # A campaign, unlike Christmas, comes some days earlier or later, and differs in size.
+        is_campaign = number > 0 and world.chance(0.5)
+        shift = world.size(2, 15) / 365 * world.by_year(peak) if is_campaign else 0.0
+        until = ((peak + shift - world.year_share + 0.5) % 1 - 0.5) * 365
         before, after = (max(days / 2, world.size(*span)) for span in ((2, 20), (1, 6)))
         bump = np.exp(-np.square(until / np.where(until > 0, before, after)))
+        if is_campaign:
+            bump = bump * (1 + rng.uniform(0.2, 0.9) * world.by_year(peak)).clip(0)
         sign = 1 if world.chance(0.7) else -1
         pattern += sign * world.size(0.08, 1.2) * world.by_series() * bump
+    if days < 27 and world.chance(0.2):
+        pattern += _vacations(world)
     drift = world.size(0.03, 0.3) * world.wander(500 / days)
     return pattern * (1 + drift) * world.by_series(0.25)
+
+
+def _vacations(world: World) -> NDArray:
+    """Weeks that start and end sharply, at about the same time each year, as school terms do."""
+    rng, pattern = world.rng, np.zeros(world.shape)
+    size = rng.normal(0, 0.35) * world.by_series(0.6)
+    for _ in range(rng.integers(1, 5)):
+        middle = rng.random()
+        shift = world.size(1, 6) / 365 * world.by_year(middle)
+        apart = np.abs((middle + shift - world.year_share + 0.5) % 1 - 0.5) * 365
+        pattern += rng.uniform(0.4, 1.3) * size * (apart < world.size(4, 35))
+    return pattern
 
 
 def holidays(world: World) -> tuple[Calendar, NDArray, NDArray]:

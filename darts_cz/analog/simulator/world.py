@@ -99,6 +99,12 @@ class World:
         """`(series, 1)` factors about one."""
         return self.rng.lognormal(0, spread, (self.count, 1))
 
+    def by_year(self, middle: float) -> NDArray:
+        """`(steps,)`: one normal draw for each year about the date at this share of a year."""
+        years = np.round(self.calendar.starts.year.to_numpy() + self.year_share - middle)
+        places = (years - years.min()).astype(int)
+        return self.rng.normal(size=places.max() + 1)[places]
+
     def shared(self, draws: NDArray) -> NDArray:
         """Blend `(series + 1, ...)` independent draws, so that the series share the last one."""
         share = self.rng.beta(0.8, 0.8)

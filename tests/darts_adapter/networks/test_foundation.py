@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -17,6 +18,7 @@ from safetensors.torch import save_file
 from support import QUIET, seasonal, weights
 
 import darts_cz
+from darts_cz import models
 from darts_cz.forecasting import ensemble
 from darts_cz.forecasting.members.networks import plan
 
@@ -153,9 +155,7 @@ def test_pretrained_adds_chronos_to_the_blend_and_its_weights_stay_out_of_the_fi
     module = _Chronos2Module(**config, input_chunk_length=12, output_chunk_length=4)
     save_file(module.state_dict(), "model.safetensors")
     Path("config.json").write_text(json.dumps(config))
-    usual = plan.Plan.pretrained
-    local = {"settings": {"local_dir": "."}}
-    monkeypatch.setattr(plan.Plan, "pretrained", lambda *given: replace(usual(*given), **local))
+    monkeypatch.setattr(models, "Chronos2Model", partial(models.Chronos2Model, local_dir="."))
     monkeypatch.setattr(ensemble, "SMALLEST_WEIGHT", 0)
     table = stores(2, days=150, ahead=4)
     columns = {"target": "sales", "future_covariates": "promo", "static_covariates": "region"}
@@ -163,5 +163,5 @@ def test_pretrained_adds_chronos_to_the_blend_and_its_weights_stay_out_of_the_fi
     # Random weights forecast badly, which the held-out test finds.
     assert re.search(r"9\d% the analog model; \d% Chronos-2|100% the", " ".join(forecaster.notes))
     forecaster.save("saved.zip")
-    assert not [name for name in ZipFile("saved.zip").namelist() if name.startswith("member-1")]
+    assert ZipFile("saved.zip").getinfo("member-1").file_size < 10_000
     assert darts_cz.Forecaster.load("saved.zip").predict().equals(forecaster.predict())

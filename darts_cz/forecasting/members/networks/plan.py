@@ -94,7 +94,8 @@ class Plan:
         if model == "chronos2":
             check_length(train, horizon, SHORTEST_INPUT, choices)
             _check_covariates(model, train, adds_covariates, task, choices)
-            return cls.pretrained(task, input_length or CHRONOS_INPUT)
+            lengths = [input_length or CHRONOS_INPUT]
+            return cls(model, {}, lengths, 1, horizon, task.season, False, None, None)
         shortest = input_length or max(SHORTEST_INPUT, horizon + 1 if model == "tcn" else 0)
         check_length(train, horizon, shortest, choices)
         counts, season = [len(series) for series in train.series], task.season
@@ -124,10 +125,6 @@ class Plan:
             recent=recent if is_panel and not has_inputs else None,
             epochs=choices.epochs,
         )
-
-    @classmethod
-    def pretrained(cls, task: Task, context: int) -> "Plan":
-        return cls("chronos2", {}, [context], 1, task.horizon, task.season, False, None, None)
 
     def needs_steps(self, length: int) -> int:
         """The history that the models of one input length need. A panel's are used to padding."""
