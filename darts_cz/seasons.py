@@ -12,9 +12,9 @@ from scipy.special import fdtrc
 # Akaike's rule: a mean for each step of a period must explain twice what it would of mere noise.
 AKAIKE_RATIO = 2.0
 USUAL_PERIODS = (4, 7, 12, 24)  # Of quarters, days, months and hours, for series with no dates.
-SEARCHED_SERIES, SEARCHED_STEPS = 4, 2000  # The search reads the latest steps of a few series.
+SEARCHED_SERIES, SEARCHED_STEPS = 8, 2000  # Bounds on the time that a search takes.
 # The significance that a usual period needs, and that of the best among all other periods.
-USUAL_CHANCE, SEARCHED_CHANCE = 0.05, 0.005
+USUAL_P_VALUE, SEARCHED_P_VALUE = 0.05, 0.005
 # A season whose shape drifts has no steady means, but its changes correlate: by this much, and by
 # so many standard errors.
 CLEAR_ECHO, ECHO_ERRORS = 0.3, 3.2
@@ -39,13 +39,19 @@ def find_season(
         The error of the model that will use the season, under a period. It picks among 1, the
         expected periods and those found. By default the model is a mean for each step.
     """
-    found = _search([line[-SEARCHED_STEPS:] for line in lines[:SEARCHED_SERIES]], search_up_to)
+    found = _search(_sample_of(lines), search_up_to) if search_up_to > 1 else []
     candidates = dict.fromkeys([1, *expected, *found])
     return min(candidates, key=error or (lambda period: -_Evidence.of(lines, period).gain))
 
 
 class _Evidence(NamedTuple):
-    """An F test of whether the changes from step to step have a mean for each step of a period."""
+    """An F test of whether the changes from step to step have a mean for each step of a period.
+
+    Attributes
+    ----------
+    means, freedom
+        The degrees of freedom that those means take, and those that are left.
+    """
 
     ratio: float
     means: int
@@ -73,19 +79,22 @@ class _Evidence(NamedTuple):
         return self.freedom * log((1 + share * self.ratio) / (1 + share * AKAIKE_RATIO))
 
     @property
-    def chance(self) -> float:
-        """That of so large a ratio in noise."""
+    def p_value(self) -> float:
         return float(fdtrc(self.means, self.freedom, self.ratio)) if self.gain > 0 else 1.0
+
+
+def _sample_of(lines: Sequence[NDArray]) -> list[NDArray]:
+    """The latest steps of a few lines that vary, from all over the panel."""
+    varying = [line[-SEARCHED_STEPS:] for line in lines if np.ptp(line[-SEARCHED_STEPS:]) > 0]
+    return varying[:: 1 + len(varying) // (SEARCHED_SERIES + 1)]
 
 
 def _search(lines: list[NDArray], longest: int) -> list[int]:
     """The periods that stand out, without the multiples of a stronger one."""
-    if longest < 2:
-        return []
     evidence = {period: _Evidence.of(lines, period) for period in range(2, longest + 1)}
     ranked = sorted(evidence, key=lambda period: -evidence[period].gain)
-    found = [p for p in ranked[:2] if evidence[p].chance < SEARCHED_CHANCE / len(evidence)]
-    found += [p for p in USUAL_PERIODS if p <= longest and evidence[p].chance < USUAL_CHANCE]
+    found = [p for p in ranked[:2] if evidence[p].p_value < SEARCHED_P_VALUE / len(evidence)]
+    found += [p for p in USUAL_PERIODS if p <= longest and evidence[p].p_value < USUAL_P_VALUE]
     found = sorted({*found, *_echo(lines, longest)}, key=ranked.index)
     return [p for place, p in enumerate(found) if all(p % other for other in found[:place])]
 

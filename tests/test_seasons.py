@@ -44,3 +44,8 @@ def test_a_season_whose_shape_drifts_is_offered_to_the_model_that_will_use_it():
 @pytest.mark.parametrize("line", [np.ones(50), np.arange(50.0), np.array([1.0, 5, 1])])
 def test_constant_straight_and_short_series_have_none(line):
     assert find_season([line], [2, 12], 25) == 1
+
+
+def test_series_that_never_moved_do_not_hide_the_others_season():
+    lines = [np.zeros(120)] * 12 + [patterned(9, 120, seed) for seed in range(20)]
+    assert find_season(lines, [], 60) == 9

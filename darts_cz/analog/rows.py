@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from darts_cz.analog.cases import Cases
-from darts_cz.analog.order import OrderStatistics
-from darts_cz.analog.summaries import YOUNG_STEPS, Summaries
+from darts_cz.analog.medians import OrderStatistics
+from darts_cz.analog.summaries import EFFECT_PART, YOUNG_STEPS, Summaries
 from darts_cz.analog.sums import cells_at
 from darts_cz.analog.view import KNEES
 
@@ -71,7 +71,7 @@ class Rows(NamedTuple):
 
     def change_of_effect(self) -> NDArray:
         """What the covariates and the calendar add, beyond what they have added lately."""
-        return (self.parts[:, 0] * self.scale).numpy()
+        return (self.parts[:, EFFECT_PART] * self.scale).numpy()
 
     def features(self) -> Tensor:
         """`(rows, features)`: all that is in the label's unit, for an augmenter of batches."""

@@ -11,6 +11,7 @@ from darts_cz.analog.sums import Echo, RunningSums, cells_at, sums_of_changes
 
 # The unit of a row is at least this share of the series' size.
 SMALLEST_SCALE = 1e-4
+EFFECT_PART = 0  # The place of the change of effect among the parts.
 WHOLE_HISTORY, YOUNG_STEPS = 2**30, 21
 
 
@@ -58,10 +59,7 @@ class Summaries:
         return np.maximum(steps, self.cases.first[case])
 
     def parts(self, case: NDArray, origin: NDArray, target: NDArray) -> list[NDArray]:
-        """What a smooth forecast may add to the last cycle's level and the recent profile.
-
-        The change of effect comes first.
-        """
+        """What a smooth forecast may add to the last cycle's level and the recent profile."""
         cases, latest = self.cases, self.latest_steps(case, origin)
         level = cases.levels.mean(case, origin, self.cycle)
         lengths = self.longest, 4 * self.longest, 13 * self.longest
@@ -85,6 +83,7 @@ class Summaries:
     def behaviour(self, case: NDArray, origin: NDArray, scale: NDArray) -> list[NDArray]:
         """Its noise at several lags and times, its skew, its zeros, and how its years agree."""
         series, cycle, longest = self.cases.series[case], self.cycle, self.longest
+        surprises, their_changes, *_ = self.misses
         age = origin - self.cases.first[case]
         sizes = [
             self.seasonal.mean(case, origin, cycle),
@@ -97,7 +96,7 @@ class Summaries:
             self.apart.mean(series, origin, 8 * longest),
             *(drift.mean(case, origin, 13 * longest) for drift in self.drifts),
             *(misses.mean(case, origin, 8 * longest) for misses in self.misses),
-            *(misses.mean(case, origin, longest) for misses in self.misses[:2]),
+            *(misses.mean(case, origin, longest) for misses in (surprises, their_changes)),
         ]
         return [
             *(np.log(size.clip(0) / scale + 0.02) for size in sizes),

@@ -1,6 +1,6 @@
 """Replaces typos, one-off spells, and the values in periods that the user has excluded."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from darts_cz.analog.view import along_phase
 from darts_cz.darts_adapter.data.histories import calendar_periods
 from darts_cz.evaluation.data import Data
+from darts_cz.forecasting.shared_peaks import may_be_caused, shared_peaks
 from darts_cz.forecasting.spells import FEWEST_YEARS, without_spells
 from darts_cz.forecasting.task import Task
 from darts_cz.simulation.scales import filled, outliers, plausible_range
@@ -19,10 +20,6 @@ from darts_cz.simulation.scales import filled, outliers, plausible_range
 # A peak recurs if one of at least this share of its size lies so many days from its anniversary.
 RECURRING_SHARE, DAYS_FROM_ANNIVERSARY = 0.4, 8
 DAYS_IN_A_YEAR = 365.25
-# A typo does not strike so many series at once, and this share of them.
-FEWEST_AT_ONCE, SHARE_AT_ONCE = 3, 0.01
-# A covariate may have caused such a peak if it lay beyond these quantiles.
-USUAL_COVARIATE = (0.2, 0.8)
 
 
 def bridged(series: TimeSeries, season: int) -> TimeSeries:
@@ -38,17 +35,19 @@ def bridged(series: TimeSeries, season: int) -> TimeSeries:
     return series.with_values(np.take_along_axis(values, sources, axis=1).T)
 
 
-def cleaned(data: Data, known: list[int], task: Task) -> list[TimeSeries]:
-    """A series in which there is nothing to replace is returned itself."""
+def cleaned(
+    data: Data, known: list[int], task: Task, earlier_peaks: frozenset[Hashable]
+) -> tuple[list[TimeSeries], frozenset[Hashable]]:
+    """Also return the shared peaks. A series with nothing to replace is returned itself."""
     group = list(data.series)
     doubtful = list(_with_far_values(group, known))
-    shared = _shared_peaks(data, doubtful, known) if data.covariates else []
+    peaks = earlier_peaks | shared_peaks(data, doubtful, known)
     for index in doubtful:
-        group[index] = _without_outliers(data, index, known[index], task, shared)
+        group[index] = _without_outliers(data, index, known[index], task, peaks)
     # A covariate may be the cause of a spell, and the model should then learn it.
-    if data.covariates or not task.year:
-        return group
-    return [_without_spells(series, n, task.year) for series, n in zip(group, known, strict=True)]
+    if task.year and not data.covariates:
+        group = [_without_spells(s, n, task.year) for s, n in zip(group, known, strict=True)]
+    return group, peaks
 
 
 def _with_far_values(group: list[TimeSeries], known: list[int]) -> Iterator[int]:
@@ -63,17 +62,6 @@ def _with_far_values(group: list[TimeSeries], known: list[int]) -> Iterator[int]
         yield from np.array(indices)[is_doubtful.any(axis=1)].tolist()
 
 
-def _shared_peaks(data: Data, doubtful: list[int], known: list[int]) -> list[Hashable]:
-    """The times at which several series peak together, as in a chain's deepest price cut."""
-    counts = Counter[Hashable]()
-    for index in doubtful:
-        values = data.series[index].values(copy=False)
-        _, high = plausible_range(values[: known[index]])
-        counts.update(data.series[index].time_index[(values > high).any(axis=1)])
-    fewest = max(FEWEST_AT_ONCE, SHARE_AT_ONCE * len(data.series))
-    return [time for time, count in counts.items() if count >= fewest]
-
-
 def _without_spells(series: TimeSeries, known: int, year: int) -> TimeSeries:
     if known < (FEWEST_YEARS + 1) * year:
         return series
@@ -85,7 +73,7 @@ def _without_spells(series: TimeSeries, known: int, year: int) -> TimeSeries:
 
 
 def _without_outliers(
-    data: Data, index: int, known: int, task: Task, shared_peaks: list[Hashable]
+    data: Data, index: int, known: int, task: Task, peaks: frozenset[Hashable]
 ) -> TimeSeries:
     """Each value after the `known` ones is judged by those before it alone."""
     series = data.series[index]
@@ -95,11 +83,11 @@ def _without_outliers(
     periods = (task.season, *calendar_periods(series))
     given = [group[index].values(copy=False)[: len(real)] for group in data.covariates.values()]
     covariates = np.hstack([real[:, :0], *(part for part in given if len(part) == len(real))])
-    usual_low, usual_high = np.quantile(covariates[:known], USUAL_COVARIATE, axis=0)
-    has_cause = ((covariates < usual_low) | (covariates > usual_high)).any(axis=1)
-    is_explained = has_cause & series.time_index.isin(shared_peaks)
     clean = real.copy()
     for channel, values in enumerate(real.T):
+        is_explained = series.time_index.isin(peaks)
+        if is_explained.any():
+            is_explained &= may_be_caused(values, covariates, known)
         sudden = 1 + np.flatnonzero(far[1:, channel] & ~far[:-1, channel])
         for first, end in [(0, known), *((step, step + 1) for step in sudden[sudden >= known])]:
             wrong = outliers(values[:end], periods, covariates[:end]) & ~is_explained[:end]

@@ -116,7 +116,7 @@ def data_of(table: Table) -> Data:
 
     def group(columns: tuple[str, ...], statics: tuple[str, ...] = ()) -> list[TimeSeries] | None:
         series, components = [], pd.Index(columns)
-        chosen = frames.columns.get_indexer(components)
+        chosen = [list(frames.columns).index(column) for column in columns]
         for name, key in zip(names, frames if columns else (), strict=False):
             times, values = frames.arrays(key)
             values = values[:, chosen, None]

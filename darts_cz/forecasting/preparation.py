@@ -1,6 +1,6 @@
 """The cleaned series that every member reads, and the origins from which it forecasts them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,6 +30,8 @@ class Prepared:
         How many of those the members were trained on. A new series counts as trained.
     cleaned
         The names of the series that had outliers.
+    shared_peaks
+        The times at which several series had a peak, which later data may hold too few to show.
     unread_steps
         For a what-if: the steps of the timeline that serve as no analogs.
     """
@@ -39,18 +41,25 @@ class Prepared:
     known: list[int]
     trained: list[int]
     cleaned: list[str]
+    shared_peaks: frozenset[Hashable]
     unread_steps: NDArray | None = None
 
     @classmethod
-    def of(cls, task: Task, data: Data, known: list[int] | None = None) -> "Prepared":
+    def of(
+        cls,
+        task: Task,
+        data: Data,
+        known: list[int] | None = None,
+        earlier_peaks: frozenset[Hashable] = frozenset(),
+    ) -> "Prepared":
         known = known or [len(series) for series in data.series]
         if data.sample_weight:
             gapless = [bridged(series, task.season) for series in data.weighted_series()]
             data = replace(data, series=gapless)
-        clean = cleaned(data, known, task)
+        clean, peaks = cleaned(data, known, task, earlier_peaks)
         pairs = zip(data.names, clean, data.series, strict=True)
         changed = [name for name, after, before in pairs if after is not before]
-        return cls(task, replace(data, series=clean), known, known, changed)
+        return cls(task, replace(data, series=clean), known, known, changed, peaks)
 
     def newer(self, data: Data) -> "Prepared":
         """Prepare later data. A series that continues one of these keeps its units."""
@@ -59,7 +68,8 @@ class Prepared:
         for name, series in zip(data.names, data.series, strict=True):
             continues = name in earlier and earlier[name].start_time() == series.start_time()
             trained.append(min(len(series), len(earlier[name])) if continues else len(series))
-        return replace(Prepared.of(self.task, data), trained=trained)
+        prepared = Prepared.of(self.task, data, earlier_peaks=self.shared_peaks)
+        return replace(prepared, trained=trained)
 
     def head(self, lengths: list[int]) -> "Prepared":
         return replace(self, clean=self.clean.head(lengths), known=lengths, trained=lengths)

@@ -1,6 +1,7 @@
 """Which season, waves and covariates explain a series."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,20 +39,22 @@ SMALLEST_SHARE_LEFT = 1e-12  # It keeps the logarithm of an exact fit finite.
 def seasonal_model(values: NDArray, periods: Sequence[float], steps: int) -> Model:
     """A plain model, with the season under which it fits best."""
     nothing, longest = np.empty((0, steps)), min(LONGEST_FREE_SEASON, len(values) // 2)
-    expected = [int(period) for period in periods if period == int(period) <= longest]
+    expected = [int(period) for period in periods if period % 1 == 0 and period <= longest]
     unpriced = periods or USUAL_PERIODS
-    models = {1: Model.fit(INTEGRATED, values, nothing)}
+
+    @cache
+    def model_with(period: int) -> Model:
+        form = INTEGRATED._replace(season=period)
+        return Model.fit(form, values, nothing)
 
     def error(period: int) -> float:
-        if period == 1:
-            return _criterion(models[1])
         try:
-            models[period] = Model.fit(INTEGRATED._replace(season=period), values, nothing)
+            model = model_with(period)
         except ValueError:
             return np.inf
-        return _criterion(models[period]) + (0 if period in unpriced else SEARCH_PRICE)
+        return _criterion(model) + (0 if period in (1, *unpriced) else SEARCH_PRICE)
 
-    return models[find_season([values], expected, longest, error)]
+    return model_with(find_season([values], expected, longest, error))
 
 
 def chosen_regressors(

@@ -129,14 +129,14 @@ def test_the_verdict_names_each_doubt(change, outcomes, expected):
 
 
 @pytest.mark.parametrize(
-    ("struck", "is_deal", "cleaned"), [(4, 1, False), (1, 1, True), (4, 0, True)]
+    ("struck", "peak", "is_deal", "cleaned"),
+    [(4, 900, 1, False), (1, 900, 1, True), (4, 900, 0, True), (4, 99999, 1, True)],
 )
-def test_a_deal_that_lifts_several_series_at_once_is_no_outlier(struck, is_deal, cleaned):
-    table = stores(6, days=120, ahead=3)[["store", "date", "sales"]]
-    rng = np.random.default_rng(0)
-    table["promo"] = (rng.random(len(table)) < 0.12).astype(int)
+def test_a_deal_that_lifts_several_series_at_once_is_no_outlier(struck, peak, is_deal, cleaned):
+    table = stores(6, days=120, ahead=3)[["store", "date", "sales", "promo"]]
     is_peak = (table.date == table.date[60]) & (table.store < f"s{struck}")
-    table.loc[is_peak, ["sales", "promo"]] = 3000, is_deal
+    table.loc[is_peak, ["sales", "promo"]] = peak, is_deal
     forecaster = Forecaster(3, id="store", **PROMOTED).fit(table)
-    forecaster.predict()
-    assert any("outlier" in note for note in forecaster.notes) == cleaned
+    for rows in (None, table[table.store == "s0"]):
+        forecaster.predict(rows)
+        assert any("outlier" in note for note in forecaster.notes) == cleaned

@@ -47,7 +47,9 @@ class Chronos(Member):
                 f"{horizon}. Lower it, or do without the pretrained model."
             )
         knee = KNEES["mild"] if is_logarithm_better(panel, horizon) else None
-        encoder, _ = Encoder.fit(panel.sample(), horizon, knee, 0, np.random.default_rng(0))
+        encoder, _ = Encoder.fit(
+            panel.sample(), horizon, knee, count=0, rng=np.random.default_rng(0)
+        )
         # The whole history, with room for that to grow.
         steps = max(map(len, data.clean.series)) + 2 * horizon
         context = min(LONGEST_CONTEXT, PATCH * int(np.ceil(steps / PATCH)))
@@ -65,13 +67,17 @@ class Chronos(Member):
 
         request = Request(place.panel, place.lines(series), place.steps(series, seen), horizon)
         # A Darts model forecasts in one thread at a time.
-        return place.by_series(forecast_in_groups(request, encoder.view_of, shares_of, 1))
+        return place.by_series(
+            forecast_in_groups(request, encoder.view_of, shares_of, most_threads=1)
+        )
 
     def __str__(self) -> str:
         return "Chronos-2"
 
     def _fit_and_test(self, data: Prepared, recipe: Recipe, tested: Origins) -> Trained:
-        """Each series' effects are fitted anew before every origin, so one fit serves both."""
+        """As for the analog model, the panel's pooled effects serve both. A series' own are
+        fitted before each origin.
+        """
         fitted = self.fit(data, recipe)
         return Trained(fitted, fitted.forecast(data, tested) if tested else None)
 
@@ -79,7 +85,8 @@ class Chronos(Member):
         """`(cases, horizon, LEVELS)`, in shares of each series' size."""
         view, histories, effects = cases.setting.view, [], []
         for case, origin in enumerate(origins):
-            read = slice(min(origin - 1, max(cases.first[case], origin - self.context)), origin)
+            start = max(cases.first[case], origin - self.context)
+            read = slice(min(start, origin - 1), origin)
             # It does best on plain values of their true size, so they keep their usual effect.
             usual = np.median(cases.effect[case, read])
             history = view.as_shares(cases.adjusted[case, read] + usual)

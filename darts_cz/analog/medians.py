@@ -40,5 +40,6 @@ class OrderStatistics(NamedTuple):
             steps = origin - 1 - (shares * np.minimum(span, age)).astype(int)
             values = cells_at(cases.adjusted, case, steps)
             spans.append(values - cases.profiles[2].at(case, origin, steps))
-        low, middle, high = np.sort(spans, axis=2).T[[LOW, MIDDLE, HIGH]][:, places]
+        ordered = np.sort(np.stack(spans, axis=1), axis=2)  # (origins, spans, sampled steps)
+        low, middle, high = (ordered[places, :, rank] for rank in (LOW, MIDDLE, HIGH))
         return cls(middle, middle - low, high - middle)
