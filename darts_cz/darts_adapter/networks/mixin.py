@@ -84,7 +84,13 @@ class AugmentMixin(DropIn, family=True):
         path = self._default_save_path() + ".pt" if path is None else path
         if self.trainer is not None and not self.trainer.is_global_zero:
             # This writes nothing on other ranks, but the first one waits for them in it.
-            return self.trainer.save_checkpoint(f"{path}.ckpt", weights_only=clean)
+            self.trainer.save_checkpoint(f"{path}.ckpt", weights_only=clean)
+        else:
+            self._write_whole(path, clean)
+        if self.trainer is not None:
+            self.trainer.strategy.barrier()  # No process may load before the files are in place.
+
+    def _write_whole(self, path: str, clean: bool) -> None:
         has_checkpoint = self.load_ckpt_path and Path(self.load_ckpt_path).exists()
         if self.model is not None and self.trainer is None and not has_checkpoint:
             connect_trainer(self)  # A loaded model has none, and Darts would leave its weights out.
