@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import correlate
 from scipy.special import fdtrc
+from statsmodels.tsa.stattools import acf
 
 # Akaike's rule: a mean for each step of a period must explain twice what it would of mere noise.
 AKAIKE_RATIO = 2.0
@@ -101,15 +101,10 @@ def _search(lines: list[NDArray], longest: int) -> list[int]:
 
 def _echo(lines: list[NDArray], longest: int) -> list[int]:
     """The lag at which the changes repeat most, if they clearly do."""
-    correlations = []
-    for changes in map(np.diff, lines):
-        if len(changes) > longest and np.ptp(changes) > 0:
-            changes = changes - changes.mean()
-            products = correlate(changes, changes)[len(changes) - 1 :][: longest + 1]
-            correlations.append(products / products[0])
-    if not correlations:
+    usable = [c for c in map(np.diff, lines) if len(c) > longest and np.ptp(c) > 0]
+    if not usable:
         return []
-    correlation = np.mean(correlations, axis=0)
+    correlation = np.mean([acf(changes, nlags=longest) for changes in usable], axis=0)
     falls = int(np.argmax(correlation < 0))  # Before this, smooth series correlate at any lag.
     lag = falls + int(np.argmax(correlation[falls:]))
     needed = max(CLEAR_ECHO, ECHO_ERRORS / sum(map(len, lines)) ** 0.5)

@@ -87,6 +87,12 @@ class Calendar:
         # With no dates, a long season is most likely a day.
         return self.season, self.season * (7 if self.season in (24, 48, 96) else 1)
 
+    @property
+    def surprise_cycle(self) -> int:
+        """A value is judged against those whole such cycles earlier. For hours it is a week."""
+        short, long = self.cycles
+        return long if self.kind == "hours" else short
+
     @cached_property
     def year(self) -> int:
         """The whole cycles that come nearest to a year, in steps. With no calendar, none passes."""

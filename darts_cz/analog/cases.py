@@ -80,14 +80,10 @@ class Cases:
         longest = self.long if self.calendar.kind == "hours" else 4 * cycle
         return 1, max(2, min(self.short // 6, 8)), cycle, longest
 
-    @property
-    def surprise_cycle(self) -> int:
-        return self.long if self.calendar.kind == "hours" else self.short
-
     @cached_property
     def surprise(self) -> NDArray:
         """How far each value lay from the mean of those one, two and three cycles before it."""
-        cycle = self.surprise_cycle
+        cycle = self.calendar.surprise_cycle
         age = np.arange(self.calendar.length) - self.first[:, None]
         earlier = np.zeros_like(self.adjusted)
         for lag in (cycle, 2 * cycle, 3 * cycle):

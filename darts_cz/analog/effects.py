@@ -96,8 +96,7 @@ def own_effects(moments: Moments, pooled: Tensor) -> Tensor:
 def _surprises(view: View, design: Design, series: NDArray) -> tuple[Tensor, Tensor]:
     """The terms and the target, less what their past foretold; and which steps count."""
     calendar = view.panel.calendar
-    short, long = calendar.cycles
-    cycle = long if calendar.kind == "hours" else short
+    short, cycle = calendar.cycles[0], calendar.surprise_cycle
     terms = design.terms_of(series)[np.arange(len(series))[:, None], view.sources[series]]
     table = np.concatenate([terms, view.values[series, :, None]], axis=2, dtype=np.float32)
     age = np.arange(calendar.length) - view.first[series, None]

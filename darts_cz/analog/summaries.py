@@ -117,7 +117,7 @@ class Summaries:
     def _misses(self) -> list[RunningSums]:
         """How far a few simple forecasts have missed, which tells how long a surprise lasts."""
         cases, first, short = self.cases, self.cases.first, self.cases.short
-        surprise, begun = cases.surprise, first + cases.surprise_cycle
+        surprise, begun = cases.surprise, first + self.calendar.surprise_cycle
         # The mean of the last three cycles: alone, and then moved by an earlier surprise.
         misses = [RunningSums(np.abs(surprise), begun)]
         for lag in (1, max(2, self.cycle // 4), self.cycle):

@@ -83,11 +83,12 @@ def _without_outliers(
     periods = (task.season, *calendar_periods(series))
     given = [group[index].values(copy=False)[: len(real)] for group in data.covariates.values()]
     covariates = np.hstack([real[:, :0], *(part for part in given if len(part) == len(real))])
+    is_shared = series.time_index.isin(peaks)
     clean = real.copy()
     for channel, values in enumerate(real.T):
-        is_explained = series.time_index.isin(peaks)
-        if is_explained.any():
-            is_explained &= may_be_caused(values, covariates, known)
+        is_explained = is_shared
+        if is_shared.any():
+            is_explained = is_shared & may_be_caused(values, covariates, known)
         sudden = 1 + np.flatnonzero(far[1:, channel] & ~far[:-1, channel])
         for first, end in [(0, known), *((step, step + 1) for step in sudden[sudden >= known])]:
             wrong = outliers(values[:end], periods, covariates[:end]) & ~is_explained[:end]

@@ -104,7 +104,7 @@ def year(world: World) -> NDArray:
         # A campaign, unlike Christmas, comes some days earlier or later, and differs in size.
         is_campaign = number > 0 and world.chance(0.5)
         shift = world.size(2, 15) / 365 * world.by_year(peak) if is_campaign else 0.0
-        until = ((peak + shift - world.year_share + 0.5) % 1 - 0.5) * 365
+        until = _days_until(world, peak + shift)
         before, after = (max(days / 2, world.size(*span)) for span in ((2, 20), (1, 6)))
         bump = np.exp(-np.square(until / np.where(until > 0, before, after)))
         if is_campaign:
@@ -117,6 +117,11 @@ def year(world: World) -> NDArray:
     return pattern * (1 + drift) * world.by_series(0.25)
 
 
+def _days_until(world: World, share: NDArray | float) -> NDArray:
+    """From each step to the nearest date at this share of a year. It is negative after it."""
+    return ((share - world.year_share + 0.5) % 1 - 0.5) * 365
+
+
 def _vacations(world: World) -> NDArray:
     """Weeks that start and end sharply, at about the same time each year, as school terms do."""
     rng, pattern = world.rng, np.zeros(world.shape)
@@ -124,7 +129,7 @@ def _vacations(world: World) -> NDArray:
     for _ in range(rng.integers(1, 5)):
         middle = rng.random()
         shift = world.size(1, 6) / 365 * world.by_year(middle)
-        apart = np.abs((middle + shift - world.year_share + 0.5) % 1 - 0.5) * 365
+        apart = np.abs(_days_until(world, middle + shift))
         pattern += rng.uniform(0.4, 1.3) * size * (apart < world.size(4, 35))
     return pattern
 
