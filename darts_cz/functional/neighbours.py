@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from darts_cz.functional.spectrum import normalised
+from darts_cz.functional.gram import normalised
 
 # Comparing all pairs of more rows than this would take longer than a training step.
 MOST_COMPARED = 256

@@ -12,7 +12,7 @@ from torch.utils.hooks import RemovableHandle
 
 from darts_cz.augmenters import Augmenter, Transform, Window
 from darts_cz.augmenters.core.traits import INPUT
-from darts_cz.functional.spectrum import full_precision
+from darts_cz.functional.precision import full_precision
 
 LATENT = "latent"
 LISTED_LAYERS = 20  # An error names only this many, since a network can have hundreds.

@@ -11,7 +11,7 @@ from torch import Generator, Tensor
 from darts_cz.augmenters import Augmenter, Transform, Window
 from darts_cz.augmenters.core import draws
 from darts_cz.augmenters.options.wrappers import OUTPUT
-from darts_cz.functional.spectrum import full_precision
+from darts_cz.functional.precision import full_precision
 from darts_cz.training.hooks import LayerAugmenter, Site, over_rows
 from darts_cz.training.plan import Plan
 

@@ -131,3 +131,31 @@ def test_values_that_sum_to_exactly_rho_are_kept():
 def test_a_faint_singular_value_is_still_scaled():
     z = torch.diag(torch.tensor([1, 1e-5], dtype=torch.float64))
     assert scale_down(z, 0.5, 0.9).diagonal().tolist() == pytest.approx([1, 5e-6])
+
+
+def long_rows(kind):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(32, 5000))
+    smooth = rng.normal(size=(32, 3)) @ rng.normal(size=(3, 5000))
+    return {
+        "noisy windows": 0.5 + 0.05 * (smooth + noise),
+        "faint noise": 1 + 1e-5 * noise,
+        "repeated rows": noise[np.arange(32) % 5],
+        "huge": 1e25 * (smooth + noise),
+        "tiny": 1e-21 * (smooth + noise),
+    }[kind].astype(np.float32)
+
+
+@pytest.mark.parametrize("kind", ["noisy windows", "faint noise", "repeated rows", "huge", "tiny"])
+def test_long_float32_rows_match_an_svd_in_float64(kind):
+    z = long_rows(kind)
+    expected, tensor = figure_1(z.astype(float), 0.3, 0.9), torch.from_numpy(z)
+    for result in (scale_down(tensor, 0.3, 0.9), scale_down_map(tensor, 0.3, 0.9)(tensor)):
+        np.testing.assert_allclose(result, expected, atol=1e-5 * np.abs(z).max(), rtol=0)
+
+
+def test_nan_in_long_rows_is_named():
+    z = long_rows("noisy windows")
+    z[3, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        scale_down(torch.from_numpy(z), 0.3, 0.9)

@@ -16,7 +16,7 @@ from darts_cz.augmenters.core.draws import Random
 from darts_cz.augmenters.core.settings import SHARE, Names, Rule, Search, annotations_of
 from darts_cz.augmenters.core.traits import Traits
 from darts_cz.augmenters.core.window import Transform, Window, share_channels
-from darts_cz.functional.spectrum import full_precision
+from darts_cz.functional.precision import full_precision
 
 Chance = Annotated[float, SHARE, Search(0.2, 1.0)]
 

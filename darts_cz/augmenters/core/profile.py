@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from darts_cz.augmenters.core.window import Window
-from darts_cz.functional.spectrum import in_float64
+from darts_cz.functional.precision import in_float64
 from darts_cz.simulation.scales import plausible_range
 
 # Bounds on the columns and rows of the linear forecast, so that fitting it stays cheap.

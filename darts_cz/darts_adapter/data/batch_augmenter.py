@@ -17,7 +17,7 @@ from darts_cz.darts_adapter.data.batches import BatchSource, RangedBatch
 from darts_cz.darts_adapter.data.histories import Histories
 from darts_cz.darts_adapter.data.likelihoods import is_bounded, valid_labels
 from darts_cz.darts_adapter.data.windows import WindowLayout, changed_batch
-from darts_cz.functional.spectrum import full_precision
+from darts_cz.functional.precision import full_precision
 from darts_cz.training.objective import augmented
 from darts_cz.training.plan import Plan
 

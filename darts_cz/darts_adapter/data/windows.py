@@ -71,31 +71,32 @@ class WindowLayout:
 def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrainingBatch:
     """Add what changed between two windows to the batch, so untouched cells keep every bit."""
     assert batch.ranges is not None
-    span = batch.ranges[:, 1:]
     channels = real.target.shape[2]
+    target_span = batch.ranges[:, 1:, :channels]
     changes: dict[str, Tensor] = {}
 
-    def add(name: str, change: Tensor, start: int = 0) -> None:
+    def add(name: str, change: Tensor, span: Tensor, start: int = 0) -> None:
         if (values := getattr(batch, name)) is not None:
-            changes[name] = (values + change[:, start : start + values.shape[1]]).to(values.dtype)
+            steps = change[:, start : start + values.shape[1]]
+            changes[name] = values.addcmul(steps, span).to(values.dtype)
 
-    change = (moved.target - real.target).mul_(span[..., :channels])
+    change = moved.target - real.target
     if moved.target is not real.target:
-        add("future_target", change, real.label_start)
+        add("future_target", change, target_span, real.label_start)
         if (weight := batch.sample_weight) is not None:
             changes["future_target"] = changes["future_target"].where(
                 weight != 0, batch.future_target
             )
     if moved.input_change is not None:
-        change.addcmul_(moved.input_change, span[..., :channels])
-    add("past_target", change)
+        change += moved.input_change
+    add("past_target", change, target_span)
     if moved.covariates is not real.covariates:
         assert moved.covariates is not None and real.covariates is not None
-        change = (moved.covariates - real.covariates) * span[..., channels:]
+        change, span = moved.covariates - real.covariates, batch.ranges[:, 1:, channels:]
         past = 0 if batch.past_covariates is None else batch.past_covariates.shape[2]
-        add("past_covariates", change[..., :past])
-        add("historic_future_covariates", change[..., past:])
-        add("future_covariates", change[..., past:], real.label_start)
+        add("past_covariates", change[..., :past], span[..., :past])
+        add("historic_future_covariates", change[..., past:], span[..., past:])
+        add("future_covariates", change[..., past:], span[..., past:], real.label_start)
     return batch.replace(**changes)
 
 

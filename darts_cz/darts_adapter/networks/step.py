@@ -15,6 +15,7 @@ from darts_cz.darts_adapter.data.batches import RangedBatch
 from darts_cz.darts_adapter.networks.network import DartsNetwork
 from darts_cz.training.averaging import AverageWeights
 from darts_cz.training.hooks import Site
+from darts_cz.training.logged import settle_logged_values
 from darts_cz.training.objective import objective
 from darts_cz.training.plan import step_generator
 
@@ -30,6 +31,7 @@ class TrainingStep:
 
     def run(self, module: Any, batch: RangedBatch, batch_idx: int) -> Tensor:
         plan = self.augmenting.plan
+        settle_logged_values(module.trainer)
         generator = step_generator(self.seed, module.global_rank, module.current_epoch, batch_idx)
         if plan.hidden or plan.consistency:
             return self._own_step(module, batch, generator)
