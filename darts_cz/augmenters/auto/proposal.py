@@ -32,8 +32,8 @@ SMALLEST_SHARE, OVERLAPPING_SHARE = 0.1, 0.7
 MOST_CHANNELS_TO_SIMULATE = MOST_FITS
 # From this many channels on, each pass over a batch takes much of a step.
 WIDE = 32
-# A network that has causes to learn is often still improving at its last step, and a longer
-# average would lag behind it.
+# A network that has causes to learn, or learns from every step of a window, is often still
+# improving at its last step. A longer average would lag behind it.
 RECENT_WEIGHTS = 16.0
 
 
@@ -131,7 +131,8 @@ def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:
     if data.network and has_auto and not any(isinstance(part, Average) for part in parts):
         data.notes.append(AVERAGED)
         has_causes = data.sample.covariates is not None or data.sample.target.shape[2] > 1
-        return chosen + (Average(RECENT_WEIGHTS) if has_causes else Average())
+        learns_slowly = has_causes or data.sample.overlaps
+        return chosen + (Average(RECENT_WEIGHTS) if learns_slowly else Average())
     return chosen
 
 

@@ -72,31 +72,31 @@ def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrain
     """Add what changed between two windows to the batch, so untouched cells keep every bit."""
     assert batch.ranges is not None
     channels = real.target.shape[2]
-    target_span = batch.ranges[:, 1:, :channels]
     changes: dict[str, Tensor] = {}
 
-    def add(name: str, change: Tensor, span: Tensor, start: int = 0) -> None:
+    def add(name: str, before: Tensor, after: Tensor, span: Tensor, start: int = 0) -> None:
         if (values := getattr(batch, name)) is not None:
-            steps = change[:, start : start + values.shape[1]]
-            changes[name] = values.addcmul(steps, span).to(values.dtype)
+            steps = slice(start, start + values.shape[1])
+            # In one new tensor, since with many channels fresh memory costs more than the sums.
+            change = (after[:, steps] - before[:, steps]).mul_(span)
+            changes[name] = change.add_(values).to(values.dtype)
 
-    change = moved.target - real.target
+    span = batch.ranges[:, 1:, :channels]
+    add("past_target", real.target, moved.inputs, span)
     if moved.target is not real.target:
-        add("future_target", change, target_span, real.label_start)
+        add("future_target", real.target, moved.target, span, real.label_start)
         if (weight := batch.sample_weight) is not None:
             changes["future_target"] = changes["future_target"].where(
                 weight != 0, batch.future_target
             )
-    if moved.input_change is not None:
-        change += moved.input_change
-    add("past_target", change, target_span)
     if moved.covariates is not real.covariates:
         assert moved.covariates is not None and real.covariates is not None
-        change, span = moved.covariates - real.covariates, batch.ranges[:, 1:, channels:]
-        past = 0 if batch.past_covariates is None else batch.past_covariates.shape[2]
-        add("past_covariates", change[..., :past], span[..., :past])
-        add("historic_future_covariates", change[..., past:], span[..., past:])
-        add("future_covariates", change[..., past:], span[..., past:], real.label_start)
+        parts = real.covariates, moved.covariates, batch.ranges[:, 1:, channels:]
+        count = 0 if batch.past_covariates is None else batch.past_covariates.shape[2]
+        add("past_covariates", *(part[..., :count] for part in parts))
+        before, after, span = (part[..., count:] for part in parts)
+        add("historic_future_covariates", before, after, span)
+        add("future_covariates", before, after, span, real.label_start)
     return batch.replace(**changes)
 
 

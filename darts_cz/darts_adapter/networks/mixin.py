@@ -22,6 +22,7 @@ from darts_cz.darts_adapter.interrupts import interruptible
 from darts_cz.darts_adapter.networks.orbit import averaging
 from darts_cz.darts_adapter.networks.sites import check_has_layers, sites_of
 from darts_cz.darts_adapter.networks.step import TrainingStep, attach, detach
+from darts_cz.darts_adapter.quiet import hide_unasked_bar
 from darts_cz.darts_adapter.tracking import require_in_logged_models
 from darts_cz.files import staged, write_atomically
 from darts_cz.training.hooks import find_sites
@@ -100,6 +101,14 @@ class AugmentMixin(DropIn, family=True):
     @property
     def _ckpt_skipped_params(self) -> list[str]:
         return [*super()._ckpt_skipped_params, "augment"]
+
+    def _setup_trainer(
+        self, trainer: Any, model: Any, verbose: bool | None = None, epochs: int = 0
+    ) -> Any:
+        made = super()._setup_trainer(trainer, model, verbose, epochs)
+        if trainer is None and verbose is None:
+            hide_unasked_bar(made, self.trainer_params)
+        return made
 
     def _setup_for_train(
         self,
