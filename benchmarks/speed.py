@@ -2,13 +2,14 @@
 
 import argparse
 
+from timing.check import check
 from timing.epochs import AUGMENTERS, INPUTS, MODELS, epochs
 from timing.fits import fits
 from timing.growth import growth
 from timing.kernel import kernel
 from timing.tools import commands, tools
 
-PARTS = {part.__name__: part for part in (kernel, epochs, fits, growth, tools, commands)}
+PARTS = {part.__name__: part for part in (kernel, epochs, fits, check, growth, tools, commands)}
 
 
 def main() -> None:

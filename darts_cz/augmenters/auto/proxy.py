@@ -17,9 +17,12 @@ from darts_cz.augmenters.core.window import Window
 FOLDS = 4
 FEWEST_WINDOWS = 3 * FOLDS
 # Each fold's windows are repeated up to this many, so that a few get many random draws.
-ROWS_IN_A_FOLD = 256
-# These bound the time, which grows with the square of the features.
-MOST_FEATURES, RANDOM_FEATURES, MOST_LEADS = 256, 96, 4
+# A large window holds many draws itself, and is repeated up to so many cells.
+ROWS_IN_A_FOLD, CELLS_IN_A_FOLD = 256, 2**19
+# These bound the time, which grows with the square of the features, and with the labels.
+MOST_FEATURES, RANDOM_FEATURES, MOST_LEADS, MOST_LABELS = 256, 96, 4, 256
+# So many inputs are related to the labels at once, which keeps their table in the cache.
+INPUTS_AT_ONCE = 1024
 # The penalty on the mean squared error, for features with a variance of one.
 LINEAR_PENALTY, FLEXIBLE_PENALTY = 1e-6, 1e-3
 # A component is driven if its labels follow less than this share of a shift in its own inputs,
@@ -67,8 +70,11 @@ class Proxy:
         if self.reading.is_linear and sample.origins is not None:
             self.rollout = Rollout.of(data, int(sample.origins[folds[-1][0], 1]))
         if self.rollout is None:
-            self.steps = self.steps[_spread(len(self.steps), MOST_LEADS)]
-        picks = torch.cat([fold[torch.arange(ROWS_IN_A_FOLD) % len(fold)] for fold in folds])
+            leads = min(MOST_LEADS, max(1, MOST_LABELS // sample.target.shape[2]))
+            self.steps = self.steps[_spread(len(self.steps), leads)]
+        affordable = max(len(folds[0]), CELLS_IN_A_FOLD // sample.target[0].numel())
+        repeats = torch.arange(min(ROWS_IN_A_FOLD, affordable))
+        picks = torch.cat([fold[repeats % len(fold)] for fold in folds])
         self.repeated = _take(sample, picks)._replace(batches=FOLDS)
         self.repeated_weights = weights[picks]
 
@@ -214,9 +220,12 @@ def _relevance(inputs: Tensor, labels: Tensor) -> Tensor:
         centred = values - values.mean(dim=0)
         return centred / centred.norm(dim=0).clamp_min(1e-12)
 
+    def strongest(form: Tensor) -> Tensor:
+        parts = form.T.split(INPUTS_AT_ONCE)
+        return torch.cat([(part @ labels).abs_().amax(dim=1) for part in parts])
+
     inputs, labels = standard(inputs), standard(labels)
-    straight, bent = (form.T @ labels for form in (inputs, standard(inputs.abs())))
-    return torch.maximum(straight.abs(), bent.abs()).amax(dim=1)
+    return torch.maximum(strongest(inputs), strongest(standard(inputs.abs())))
 
 
 def _bends(relevance: Tensor) -> tuple[Tensor, Tensor] | None:
