@@ -128,7 +128,7 @@ class Encoder:
             reader = RowReader(part)
             for rows in blocks(len(starts) * horizon):
                 cases, ahead = np.divmod(rows, horizon)
-                yield reader.read(cases, starts[cases], starts[cases] + ahead)
+                yield reader.read(cases, starts[cases], starts[cases] + ahead, every_slot=False)
 
     def _design(self, panel: Panel, common: Common) -> Design:
         design = Design.of(panel, self.future, self.past, self.horizon, self.calendar_keys)

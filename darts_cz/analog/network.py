@@ -87,7 +87,8 @@ class AnalogNetwork(nn.Module):
         """Return the adjusted analogs, `(rows, HEADS, analogs)` weights, and a summary of them."""
         to_first, to_third = self.context_to_analogs(context)[:, None].chunk(2, dim=2)
         sizes = _squashed(torch.cat([(rows.values - smooth)[..., None], rows.moves], dim=2))
-        hidden = self.first(torch.cat([sizes, rows.facts], dim=2)) + to_first + self.slots
+        slots = self.slots.index_select(0, rows.slots[0])
+        hidden = self.first(torch.cat([sizes, rows.facts], dim=2)).add_(to_first).add_(slots)
         if len(self.local_facts):
             hidden = hidden + rows.local_facts @ self.local_facts
         hidden = self.second(hidden.relu_()).relu_()
@@ -100,7 +101,7 @@ class AnalogNetwork(nn.Module):
         apart = _squashed(values - consensus)[..., None]
         hidden = torch.cat([hidden, apart, apart.abs()], dim=2)
         first_summary = first_weights @ hidden
-        hidden = (self.third(hidden) + (to_third + self.summary_to_analogs(first_summary))).relu_()
+        hidden = self.third(hidden).add_(to_third + self.summary_to_analogs(first_summary)).relu_()
         weights = (self.heads(hidden).mT + (logits.mT + void)).softmax(dim=2)
         summary = (weights[:, :2] @ hidden).flatten(1)
         return values, weights, summary

@@ -33,8 +33,9 @@ class Rows(NamedTuple):
 
     Attributes
     ----------
-    values, is_valid, steps
-        `(rows, analogs)`: each analog, moved to the target's phase and covariates, and its step.
+    values, is_valid, steps, slots
+        `(rows, analogs)`: each analog, moved to the target's phase and covariates, its step, and
+        the slot that found it, which is the same in every row.
     moves
         `(rows, analogs, MOVES)`: what could be added to it, such as the level's change since.
     facts, context
@@ -52,6 +53,7 @@ class Rows(NamedTuple):
     values: Tensor
     is_valid: Tensor
     steps: Tensor
+    slots: Tensor
     moves: Tensor
     facts: Tensor
     parts: Tensor
@@ -99,13 +101,21 @@ class RowReader:
         self.cases, self.setting, self.calendar = cases, cases.setting, cases.calendar
         self.summaries = Summaries(cases)
 
-    def read(self, cases: NDArray, origins: NDArray, targets: NDArray) -> Rows:
+    def read(
+        self, cases: NDArray, origins: NDArray, targets: NDArray, every_slot: bool = True
+    ) -> Rows:
+        """Without `every_slot`, the slots that are void in all these rows are left out."""
         view, summaries = self.setting.view, self.summaries
         case, origin, target = cases[:, None], origins[:, None], targets[:, None]
         series = self.cases.series[case]
         found = self.setting.lookups.analogs(series[:, 0], origins, targets)
         analogs = found.clip(0, origin - 1)
         is_valid = (found == analogs) & cells_at(view.is_real, series, analogs)
+        slots = np.arange(analogs.shape[1], dtype=np.int32)
+        # A row with no analog at all spreads its weights over the void slots, and needs them.
+        if not every_slot and is_valid.any(axis=1).all():
+            slots = slots[is_valid.any(axis=0)]
+            analogs, is_valid = analogs.take(slots, axis=1), is_valid.take(slots, axis=1)
         scale = summaries.scale(case, origin)
         levels = [self.cases.levels.mean(case, origin, n) for n in self.cases.windows]
         steps = np.hstack([target, analogs])
@@ -142,6 +152,7 @@ class RowReader:
             values=_tensor(values * inverse * is_valid),
             is_valid=torch.from_numpy(is_valid),
             steps=torch.from_numpy(analogs.astype(np.int32)),
+            slots=torch.from_numpy(slots).expand(len(case), -1),
             moves=_stacked(moves, analogs.shape) * _tensor(inverse * is_valid)[..., None],
             facts=_stacked(facts, analogs.shape),
             parts=_tensor(np.hstack(parts) * inverse),

@@ -11,7 +11,7 @@ from pytorch_lightning.trainer.connectors.logger_connector.result import _Result
 
 
 class _SettledMetric(_ResultMetric):
-    def to(self, *args: Any, **kwargs: Any) -> _ResultMetric:
+    def to(self, *args: Any, **kwargs: Any) -> Any:
         if args == (self.value.device,) and not kwargs:
             return self
         return super().to(*args, **kwargs)

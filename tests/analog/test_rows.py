@@ -12,7 +12,7 @@ from darts_cz.analog.fitted import FittedAnalogs, Training
 from darts_cz.analog.limits import bounds_of, closures_of
 from darts_cz.analog.network import AnalogNetwork, loss_of
 from darts_cz.analog.panel import Panel
-from darts_cz.analog.rows import Rows
+from darts_cz.analog.rows import RowReader, Rows
 from darts_cz.analog.simulator import simulated_panel
 from darts_cz.analog.sums import Profile, RunningSums
 from darts_cz.analog.view import KNEES
@@ -33,6 +33,19 @@ def test_a_forecast_reads_nothing_from_its_origin_on(seed):
     ]
     assert len(lines) and (np.diff(forecasts[0][..., :-1]) >= 0).all()
     np.testing.assert_allclose(*forecasts, rtol=1e-4, atol=1e-4 * np.abs(forecasts[0]).max())
+
+
+@pytest.mark.parametrize("origin", [3, 30, 90])
+def test_leaving_out_void_slots_changes_no_output(origin):
+    panel = daily_panel(np.random.default_rng(0).lognormal(size=100), np.zeros(100))
+    encoder, _ = Encoder.fit(panel, 3, 0.4, 50, np.random.default_rng(0))
+    view, first = encoder.view_of(panel), np.zeros(3, dtype=int)
+    [(cases, _)] = encoder.cases(view, encoder.common(panel), first[:1], np.array([origin]))
+    wanted = first, first + origin, origin + np.arange(3)
+    whole, fewer = (RowReader(cases).read(*wanted, every_slot=flag) for flag in (True, False))
+    network = AnalogNetwork(*encoder.local_widths)
+    assert fewer.values.shape[1] < whole.values.shape[1]
+    torch.testing.assert_close(network(fewer), network(whole))
 
 
 def test_running_sums_and_profiles_agree_with_plain_means():

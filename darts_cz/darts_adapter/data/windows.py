@@ -93,7 +93,8 @@ def changed_batch(batch: RangedBatch, real: Window, moved: Window) -> TorchTrain
         assert moved.covariates is not None and real.covariates is not None
         parts = real.covariates, moved.covariates, batch.ranges[:, 1:, channels:]
         count = 0 if batch.past_covariates is None else batch.past_covariates.shape[2]
-        add("past_covariates", *(part[..., :count] for part in parts))
+        before, after, span = (part[..., :count] for part in parts)
+        add("past_covariates", before, after, span)
         before, after, span = (part[..., count:] for part in parts)
         add("historic_future_covariates", before, after, span)
         add("future_covariates", before, after, span, real.label_start)
