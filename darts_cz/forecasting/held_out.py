@@ -23,11 +23,13 @@ class HeldOut:
     def of(cls, data: Prepared, needs_steps: int) -> "HeldOut":
         """Every origin has seen at least `needs_steps`. There are none if the series are short."""
         horizon, lengths = data.task.horizon, np.array([len(s) for s in data.clean.series])
-        usable = np.flatnonzero(lengths - horizon >= needs_steps)
+        # An excluded opening is filled from the first value after it, which a test must have seen.
+        earliest = needs_steps + _excluded_openings(data)
+        usable = np.flatnonzero(lengths - horizon >= earliest)
         if not len(usable):
             return cls(data, {})
         lasts = lengths - horizon
-        rooms = (lasts - np.maximum(needs_steps, EARLIEST_SHARE * lengths)).clip(0).astype(int)
+        rooms = (lasts - np.maximum(earliest, EARLIEST_SHARE * lengths)).clip(0).astype(int)
         wanted = int(np.clip(FORECAST_STEPS // (horizon * data.width), *ORIGINS))
         rounds = int(np.clip(-(-wanted // len(usable)), *ROUNDS))
         stride = int(np.clip(np.median(rooms[usable]) // (rounds - 1), 1, horizon))
@@ -67,3 +69,11 @@ class HeldOut:
         horizon = self.data.task.horizon
         periods = [1 + (run[-1] - run[0]) / horizon for run in self.origins.values()]
         return float(np.mean(periods) * np.sqrt(len(periods) * self.data.width))
+
+
+def _excluded_openings(data: Prepared) -> NDArray:
+    """How many steps come before each series' first one that counts."""
+    weights = data.clean.sample_weight
+    if not isinstance(weights, list):
+        return np.zeros(len(data.clean.series), dtype=int)
+    return np.array([weight.values(copy=False).any(axis=1).argmax() for weight in weights])

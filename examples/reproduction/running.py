@@ -58,7 +58,7 @@ def run_fits(plan: pd.DataFrame, task: Callable[..., Task], options: Namespace) 
             for row in distinct.to_dict("records")
         ]
     jobs = options.jobs or (-1 if options.dask else None)
-    runner = Runner(jobs, options.output / "cache", True)
+    runner = Runner(jobs, options.output / "cache", verbose=None)
     with runner, _cluster(options.dask) if options.dask else nullcontext():
         results = runner.run(fits)
     finished = {}

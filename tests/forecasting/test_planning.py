@@ -7,6 +7,7 @@ from business import LIFT, WEEK, as_sales, store, stores
 from darts.models import NaiveSeasonal
 
 from darts_cz import Forecaster
+from darts_cz.forecasting.held_out import HeldOut
 
 COLUMNS = {"target": "sales", "id": "store", "future_covariates": "promo"}
 WHOLE = stores(days=321, ahead=14)
@@ -228,3 +229,14 @@ def test_totals_keep_the_clock_and_the_repeated_hour():
     assert list(forecaster.totals(freq="D").date) == [hours[-1] + pd.Timedelta(hours=1)]
     with pytest.raises(ValueError, match="shorter than a step"):
         forecaster.totals(freq="15min")
+
+
+def test_no_test_forecast_of_a_series_starts_before_its_first_counted_value():
+    table = stores(2, days=100)[["store", "date", "sales"]]
+    dates = table.date.unique()
+    forecaster = Forecaster(7, exclude=[("s1", dates[0], dates[89])]).fit(table)
+    forecasts = forecaster.backtest(augment="auto", seeds=1, n_jobs=1).forecasts()
+    late = forecasts[forecasts.store == "s1"]
+    assert late.empty or late.date.min() > dates[90]
+    tested = HeldOut.of(forecaster._state[1].trained, needs_steps=4).origins
+    assert 0 in tested and all(seen > 90 for seen in tested.get(1, ()))
