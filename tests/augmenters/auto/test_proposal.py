@@ -21,7 +21,8 @@ def chosen(series, name="DLinearModel", augment="auto", likelihood=None, **input
 def test_what_it_chose_can_be_passed_back_and_is_saved(name):
     series = [seasonal(50), seasonal(60, seed=1) * 1e3]
     model = drop_in(name, augment="auto").fit(series)
-    assert "simulate(" in model.chosen_augment and model.chosen_augment.endswith("average")
+    average = "average(power=16.0)" if name in ("RNNModel", "TCNModel") else "average"
+    assert "simulate(" in model.chosen_augment and model.chosen_augment.endswith(average)
     assert torch.equal(
         weights(model), weights(drop_in(name, augment=model.chosen_augment).fit(series))
     )
