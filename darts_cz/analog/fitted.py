@@ -152,10 +152,10 @@ class FittedNetwork:
         view, network = self.encoder.view_of(panel.take(np.array([line]))), self._network()
         case, shares = (np.zeros(1, dtype=int), np.array([origin])), np.zeros(origin)
         common = self.encoder.common(panel.sample())
-        is_open = ~view.closures.ahead(*case, horizon)[0]
+        open_ahead = ~view.closures.ahead(*case, horizon)[0]
         for rows in self.encoder.rows(view, common, *case, horizon):
-            counts, is_open = np.split(is_open, [len(rows.steps)])
-            np.add.at(shares, rows.steps.numpy()[counts], network.attention(rows).numpy()[counts])
+            is_open, open_ahead = np.split(open_ahead, [len(rows.steps)])
+            np.add.at(shares, rows.steps.numpy()[is_open], network.attention(rows).numpy()[is_open])
         return shares / horizon
 
     def _network(self) -> AnalogNetwork:

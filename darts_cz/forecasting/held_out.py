@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from darts_cz.darts_adapter.data.ranges import counted_cells
 from darts_cz.forecasting.preparation import Origins, Prepared, series_and_seen
 
 # About so many steps are forecast, from a bounded number of origins in all and in each series.
@@ -76,4 +77,5 @@ def _excluded_openings(data: Prepared) -> NDArray:
     weights = data.clean.sample_weight
     if not isinstance(weights, list):
         return np.zeros(len(data.clean.series), dtype=int)
-    return np.array([weight.values(copy=False).any(axis=1).argmax() for weight in weights])
+    counted = map(counted_cells, data.clean.series, weights)
+    return np.array([cells.any(axis=1).argmax() for cells in counted])

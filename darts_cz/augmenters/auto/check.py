@@ -82,8 +82,7 @@ def checked(propose: Callable[[set[str]], list[Augmenter]], data: TrainingData) 
 
 
 def _fewest_windows(data: TrainingData) -> int:
-    has_causes = data.sample.covariates is not None or data.sample.target.shape[2] > 1
-    return FEWEST_FOR_A_LONE_SERIES if data.network and not has_causes else FEWEST_WINDOWS
+    return FEWEST_FOR_A_LONE_SERIES if data.network and not data.has_causes else FEWEST_WINDOWS
 
 
 def harm_of(parts: list[Augmenter], proxy: Proxy) -> Harm:

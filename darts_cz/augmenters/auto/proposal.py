@@ -130,8 +130,7 @@ def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:
     has_auto = any(isinstance(part, Auto) and part.strength and part.p for part in parts)
     if data.network and has_auto and not any(isinstance(part, Average) for part in parts):
         data.notes.append(AVERAGED)
-        has_causes = data.sample.covariates is not None or data.sample.target.shape[2] > 1
-        learns_slowly = has_causes or data.sample.overlaps
+        learns_slowly = data.has_causes or data.sample.overlaps
         return chosen + (Average(RECENT_WEIGHTS) if learns_slowly else Average())
     return chosen
 

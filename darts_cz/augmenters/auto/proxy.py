@@ -119,7 +119,7 @@ class Proxy:
             for channel in range(sample.target.shape[2])
         }
         suspects = [channel for channel, share in followed.items() if share < FOLLOWS_ITSELF]
-        if not len(channels) or (sample.target.shape[2] == 1 and sample.covariates is None):
+        if not len(channels) or not self.data.has_causes:
             return {}
         errors, driven = self.real_errors.by_window.mean(dim=0), {}
         for channel in sorted(suspects, key=lambda suspect: errors[suspect])[:MOST_SUSPECTS]:

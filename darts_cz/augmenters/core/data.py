@@ -74,6 +74,11 @@ class TrainingData:
         """Whether each row is a copy of the one whole series, and not a training window."""
         return self.copies is not None
 
+    @property
+    def has_causes(self) -> bool:
+        """Whether a component could follow a covariate or another component."""
+        return self.sample.covariates is not None or self.sample.target.shape[2] > 1
+
     @cached_property
     def sample(self) -> Window:
         """Up to 1,024 of the training windows."""
