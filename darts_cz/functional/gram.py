@@ -10,7 +10,7 @@ from scipy.linalg import blas, lapack
 from torch import Tensor
 
 from darts_cz.functional.on_cpu import has_long_rows, suits_numpy
-from darts_cz.functional.precision import in_float64
+from darts_cz.functional.precision import full_precision, in_float64
 
 # The products of so many columns are summed in float32, and those sums in float64. Their rounding
 # errors then average out, to under 1e-7 of the largest squared singular value.
@@ -52,7 +52,7 @@ def _in_float32(z: Tensor) -> tuple[NDArray, NDArray] | None:
     apart[0] = z[0]
     add_first = np.eye(len(z))
     add_first[:, 0] = 1
-    gram = _gram_by_blocks(apart.numpy())
+    gram = _gram_by_blocks(apart).numpy()
     if not np.isfinite(gram).all():
         return None
     squares, vectors, _ = lapack.dsyevd(add_first @ gram @ add_first.T)
@@ -61,11 +61,11 @@ def _in_float32(z: Tensor) -> tuple[NDArray, NDArray] | None:
     return np.sqrt(squares[::-1]), vectors
 
 
-def _gram_by_blocks(z: NDArray) -> NDArray:
+def _gram_by_blocks(z: Tensor) -> Tensor:
     whole = z.shape[1] // BLOCK * BLOCK
-    blocks, rest = z[:, :whole].reshape(len(z), -1, BLOCK).swapaxes(0, 1), z[:, whole:]
-    with np.errstate(all="ignore"):
-        return (blocks @ blocks.swapaxes(1, 2)).sum(axis=0, dtype=float) + rest @ rest.T
+    blocks, rest = z[:, :whole].unflatten(1, (-1, BLOCK)).swapaxes(0, 1), z[:, whole:]
+    with full_precision(z):
+        return (blocks @ blocks.mT).sum(dim=0, dtype=torch.float64) + rest @ rest.T
 
 
 def _finite(gram: Any) -> Any:
