@@ -185,9 +185,10 @@ def _batches(examples: Examples, training: Training) -> Callable[[], Batch]:
     return next_batch
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def _shares(network: AnalogNetwork, rows: Rows, view: View) -> NDArray:
     """`(rows, OUTPUTS)` forecasts, in shares of each series' size."""
-    base, moves = rows.base.numpy()[:, None], (rows.scale[:, None] * network(rows)).numpy()
+    outputs = torch.cat([network(part) for part in rows.in_parts()])
+    base, moves = rows.base.numpy()[:, None], (rows.scale[:, None] * outputs).numpy()
     mean = view.as_shares(base) + view.slope(base) * moves[:, -1:]
     return np.hstack([view.as_shares(base + moves[:, :-1]), mean])

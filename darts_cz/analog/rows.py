@@ -25,7 +25,9 @@ PARTS, MEANS, CONTEXT = 23, 3, 56
 MOST_READ = 8
 PAST_STEPS, CALENDAR_CONTEXT = 4, 9
 SATURDAY = 5
-ROWS_AT_ONCE = 1024
+# Reading takes many small calls, so it gains from long blocks. The network needs short ones,
+# whose layers stay in the processor's cache.
+ROWS_READ_AT_ONCE, ROWS_WEIGHED_AT_ONCE = 4096, 768
 
 
 class Rows(NamedTuple):
@@ -88,6 +90,10 @@ class Rows(NamedTuple):
 
     def take(self, rows: Tensor | slice) -> "Rows":
         return Rows(*(part[rows] for part in self))
+
+    def in_parts(self) -> list["Rows"]:
+        columns = (part.split(ROWS_WEIGHED_AT_ONCE) for part in self)
+        return [Rows(*parts) for parts in zip(*columns, strict=True)]
 
     @classmethod
     def joined(cls, parts: list["Rows"]) -> "Rows":
@@ -274,8 +280,8 @@ def local_widths(future: int, past: int, statics: int) -> tuple[int, int]:
 
 
 def blocks(count: int) -> list[NDArray]:
-    """The numbers of so many rows, in parts that fit the processor's cache."""
-    return np.array_split(np.arange(count), max(1, -(-count // ROWS_AT_ONCE)))
+    """The numbers of so many rows, in the parts that are read together."""
+    return np.array_split(np.arange(count), max(1, -(-count // ROWS_READ_AT_ONCE)))
 
 
 def _tensor(values: NDArray) -> Tensor:

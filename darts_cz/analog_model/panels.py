@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from darts_cz.analog.calendar import Calendar
 from darts_cz.analog.panel import Panel
 from darts_cz.darts_adapter.data.ranges import cell_weights
-from darts_cz.evaluation.data import Data
+from darts_cz.evaluation.data import Data, times_at
 
 ONE_DAY = pd.Timedelta(days=1)
 # Older steps are not read: they are over six years of hours.
@@ -52,9 +52,8 @@ def placed(
     for name, series in zip(data.names, data.series, strict=True):
         if series.freq != first.freq:
             raise ValueError(f"{name} has steps of {series.freq}, unlike {data.names[0]}.")
-    begins = pd.Index([series.start_time() for series in data.series])
-    end = max(series.end_time() for series in data.series)
-    start = data.series[begins.argmin()].start_time()
+    begins, ends = times_at(data.series, 0), times_at(data.series, -1)
+    start, end = data.series[begins.argmin()].start_time(), data.series[ends.argmax()].end_time()
     length = len(generate_index(start, end, freq=first.freq)) + horizon + 1
     times = generate_index(start, length=length + 1, freq=first.freq)
     starts = times.searchsorted(begins)

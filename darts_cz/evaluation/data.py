@@ -190,3 +190,11 @@ def _as_list(given: Many, argument: str) -> list[TimeSeries]:
             "TimeSeries.from_dataframe makes one from a table."
         )
     return many
+
+
+def times_at(group: Sequence[TimeSeries], position: int) -> pd.Index:
+    """Each series' time at one position. Most share their index, and each is read only once."""
+    indexes = {id(series._time_index): series._time_index for series in group}
+    numbers = {key: number for number, key in enumerate(indexes)}
+    times = pd.Index([index[position] for index in indexes.values()])
+    return times[[numbers[id(series._time_index)] for series in group]]

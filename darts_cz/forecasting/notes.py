@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from darts_cz.analog_model.holidays import holiday_caveats
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.comparison import NAMED_AT_MOST
+from darts_cz.evaluation.data import times_at
 from darts_cz.evaluation.runner import on_one_thread
 from darts_cz.forecasting.ensemble import Ensemble
 from darts_cz.forecasting.outlook import Outlook
@@ -50,7 +50,7 @@ def treated_apart(outlook: Outlook) -> dict[Treatment, NDArray]:
     asked = np.isin(np.arange(len(names)), outlook.indices)
     short = np.array(list(map(len, series))) < outlook.ensemble.needs_steps
     constant = np.array([not np.ptp(s.values(copy=False), axis=0).all() for s in series])
-    ends = pd.Index([target.end_time() for target in series])
+    ends = times_at(series, -1)
     return {
         Treatment.LEFT_OUT: ~asked,
         Treatment.CLEANED: np.isin(names, outlook.data.cleaned),

@@ -12,7 +12,7 @@ from darts.utils.utils import generate_index
 from numpy.typing import NDArray
 
 from darts_cz.darts_adapter.quiet import quiet
-from darts_cz.evaluation.data import Data
+from darts_cz.evaluation.data import Data, times_at
 from darts_cz.evaluation.runner import on_one_thread
 from darts_cz.forecasting.ensemble import Ensemble
 from darts_cz.forecasting.headers import Headers
@@ -64,12 +64,11 @@ class Outlook:
     def times(self) -> pd.Index:
         """Those of each series' forecast in turn."""
         series = [self.data.clean.series[index] for index in self.indices]
-        by_end = {target.end_time(): target for target in series}
-        ahead = {
-            end: future_times(target, self.data.task.horizon) for end, target in by_end.items()
-        }
-        first, *others = (ahead[target.end_time()] for target in series)
-        return first.append(others)
+        horizon = self.data.task.horizon
+        # Series that end together have the same times ahead.
+        _, firsts, kinds = np.unique(times_at(series, -1), return_index=True, return_inverse=True)
+        first, *others = (future_times(series[index], horizon) for index in firsts)
+        return first.append(others)[(kinds[:, None] * horizon + np.arange(horizon)).ravel()]
 
     def keys(self) -> dict[str, Any]:
         """The id and time columns, with one row for each series and step."""

@@ -135,8 +135,9 @@ def build_frames(
 
 
 def _check_repeats(rows: pd.DataFrame, places: Places, layout: Layout) -> None:
-    repeats = rows[rows.duplicated().to_numpy()]
-    if len(repeats):
+    # One number for each series and step: sorted rows then need no search.
+    cells = pd.Index(rows.series * len(places.timeline.grid.index) + rows.position)
+    if len(repeats := rows[cells.duplicated()]):
         first = rows.index[(rows.to_numpy() == repeats.to_numpy()[0]).all(axis=1)][0]
         raise TableError(
             f"Rows {first} and {repeats.index[0]} are both for {places(*repeats.iloc[0])}. Keep "
