@@ -136,7 +136,7 @@ class Data:
     def share_a_timeline(self) -> bool:
         """Steps that all count from one number are row numbers, and tell nothing of time."""
         dated = self.series[0].has_datetime_index
-        return dated or len({series.start_time() for series in self.series}) > 1
+        return dated or times_at(self.series, 0).nunique() > 1
 
 
 def _masked(series: TimeSeries, weight: TimeSeries) -> TimeSeries:

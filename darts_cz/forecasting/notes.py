@@ -34,7 +34,7 @@ class Treatment(StrEnum):
 def notes_on_fit(ensemble: Ensemble) -> list[str]:
     notes, task, series = [], ensemble.trained.task, ensemble.trained.clean.series
     if task.country:
-        first, last = min(s.start_time() for s in series), max(s.end_time() for s in series)
+        first, last = times_at(series, 0).min(), times_at(series, -1).max()
         notes += holiday_caveats(
             task.country, first.year, (last + task.horizon * series[0].freq).year
         )

@@ -14,6 +14,7 @@ from darts import TimeSeries
 from numpy.typing import NDArray
 
 from darts_cz.analog.design import PAST_LAGS
+from darts_cz.evaluation.data import times_at
 from darts_cz.forecasting.outlook import Outlook
 from darts_cz.forecasting.preparation import Prepared
 from darts_cz.levels import MEAN
@@ -76,7 +77,7 @@ def _holidays(outlook: Outlook) -> list[str]:
 
 
 def _usual_end(outlook: Outlook) -> pd.Timestamp:
-    ends = Counter(outlook.data.clean.series[index].end_time() for index in outlook.indices)
+    ends = Counter(times_at(outlook.data.clean.series, -1)[outlook.indices])
     return ends.most_common(1)[0][0]
 
 
