@@ -17,6 +17,7 @@ from darts.utils.likelihood_models.torch import QuantileRegression
 from joblib import Parallel, delayed
 from peers import PEERS, peer_measures
 from scipy.stats import gmean
+from suite_business import business_cases
 from suite_series import SPLIT, Case, core_cases, suite_cases
 
 import darts_cz
@@ -148,6 +149,7 @@ def main() -> None:
     )
     parser.add_argument("--forecaster", action="store_true", help="add `Forecaster` to that")
     parser.add_argument("--data-dir", type=Path, help="adds series; see docs/benchmarks.md")
+    parser.add_argument("--business", action="store_true", help="take short business series")
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")
     parser.add_argument("--series", nargs="+", help="take only the series of these names")
     parser.add_argument("--seeds", type=int, default=3)
@@ -156,7 +158,12 @@ def main() -> None:
     parser.add_argument("--csv", help="write each series' and model's figures here")
     options = parser.parse_args()
     options.augment = ["none", *options.augment]
-    cases = core_cases() if options.part == "core" else suite_cases(options.data_dir)
+    if options.business and options.data_dir is None:
+        parser.error("--business needs --data-dir.")
+    if options.business:
+        cases = business_cases(options.data_dir)
+    else:
+        cases = core_cases() if options.part == "core" else suite_cases(options.data_dir)
     cases = [case for case in cases if options.part in ("core", "all", case.part)]
     cases = [case for case in cases if not options.series or case.name in options.series]
     cases = cases[:: options.every]

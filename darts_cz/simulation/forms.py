@@ -38,6 +38,10 @@ class Form(NamedTuple):
     given: int = 0
 
     @property
+    def has_mean(self) -> bool:
+        return 0 in self.powers
+
+    @property
     def start(self) -> NDArray:
         if self.season > 1:
             return np.array([*self.unseasonal_start, SEASON_PRIOR])

@@ -48,21 +48,35 @@ class Mixture:
     structure: Structure
     parts: list[Part]
     weights: NDArray
+    reverting: bool
 
     @classmethod
     def fit(
-        cls, structure: Structure, lags: int, horizon: int, bounded: bool, thorough: bool
+        cls,
+        structure: Structure,
+        lags: int,
+        horizon: int,
+        bounded: bool,
+        thorough: bool,
+        reverting: bool = False,
     ) -> "Mixture":
-        """Raises a `ValueError` where no model fits. The user's model has these `lags`."""
+        """Raises a `ValueError` where no model fits. The user's model has these `lags`.
+
+        With `reverting`, no model lets a burst last or a logarithm enlarge it.
+        """
         base, values, known = structure.model, structure.values, structure.known
         ties = np.unique(values[known], return_counts=True)[1].max() / known.sum()
         if bounded or ties >= TIED_SHARE:
             used = [_rank_scale(values if known.all() else _nearest(values, values[known]), base)]
+        elif reverting:
+            used = [scales.plain(values)]
         else:
             used = [scales.plain(values), *_log_scale(values, base)]
         horizon, parts = min(horizon, len(values) // VALUES_PER_HORIZON), []
         for scale in used:
             for form in _forms(scale.values, structure.season, base.regressors, lags, thorough):
+                if reverting and not form.has_mean:
+                    continue
                 with suppress(ValueError):
                     model = Model.fit(form, scale.values, base.regressors)
                     forecasts = scale.back(scale.values - model.errors(horizon))
@@ -70,7 +84,7 @@ class Mixture:
                         parts.append(Part(model, scale, values - forecasts))
         if not parts:
             raise ValueError("No model fits.")
-        return cls(structure, parts, _weights(parts, known, structure.season))
+        return cls(structure, parts, _weights(parts, known, structure.season), reverting)
 
     @property
     def errors(self) -> NDArray:
@@ -144,6 +158,6 @@ def _weights(parts: list[Part], known: NDArray, season: int) -> NDArray:
     errors = np.array([np.sqrt(np.square(part.errors) @ counts + TINY) for part in parts])
     logs = np.log(errors).mean(axis=1)
     weights = np.exp(-SHARPNESS * np.sqrt(steps / SHARPNESS_STEPS) * (logs - logs.min()))
-    weights *= [WITH_MEAN if 0 in part.model.form.powers else 1 for part in parts]
+    weights *= [WITH_MEAN if part.model.form.has_mean else 1 for part in parts]
     weights[weights < SLIGHTEST_WEIGHT * weights.max()] = 0
     return weights / weights.sum()

@@ -5,7 +5,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import joblib
@@ -74,6 +74,8 @@ class Pool:
         The series that have windows, and how many each has.
     misfit
         A flexible forecaster's error over the models': below 1, they miss something.
+    reverting
+        The share of the channels that were modelled as reverting to their mean.
     """
 
     target: NDArray
@@ -81,6 +83,7 @@ class Pool:
     series: NDArray
     counts: NDArray
     misfit: float = np.inf
+    reverting: float = 0.0
 
 
 def simulated_pool(series: Sequence[History], shape: Shape, bounded: bool) -> Pool:
@@ -131,7 +134,7 @@ def start_chances(history: History, shape: Shape) -> NDArray:
     return np.ones(count) if history.starts is None else history.starts[:count]
 
 
-def joined(drawn: dict[int, tuple[NDArray, NDArray]], misfit: float = np.inf) -> Pool:
+def joined(drawn: dict[int, tuple[NDArray, NDArray]]) -> Pool:
     """Join each series' targets and covariates, without the windows that hold NaN."""
     usable = {index: np.isfinite(target).all(axis=(1, 2)) for index, (target, _) in drawn.items()}
     kept = [index for index, rows in usable.items() if rows.any()]
@@ -139,7 +142,7 @@ def joined(drawn: dict[int, tuple[NDArray, NDArray]], misfit: float = np.inf) ->
         np.concatenate([drawn[index][part][usable[index]] for index in drawn]) for part in (0, 1)
     )
     counts = [usable[index].sum() for index in kept]
-    return Pool(target, covariates, np.array(kept, dtype=int), np.array(counts, dtype=int), misfit)
+    return Pool(target, covariates, np.array(kept, dtype=int), np.array(counts, dtype=int))
 
 
 @contextmanager
@@ -156,15 +159,18 @@ def _make(histories: dict[int, History], shape: Shape, bounded: bool) -> Pool:
     thorough = channels * len(histories) <= MOST_THOROUGH
     drawn = {}
     misfits: list[float] = []
+    reverting: list[bool] = []
     for index, history in histories.items():
         mixtures = [_fit(history, target, shape, bounded, thorough) for target in history.target.T]
         windows, covariates = _windows(history, mixtures, shape, count, rng)
         drawn[index] = windows, covariates
+        reverting += [mixture is not None and mixture.reverting for mixture in mixtures]
         for channel, mixture in enumerate(mixtures):
             if mixture and len(misfits) < MOST_CHECKED and not shape.is_whole_series:
                 misfits.append(_misfit(history, channel, mixture, windows[..., channel], shape))
     logs = np.log(np.clip(misfits or [np.inf], LOWEST_MISFIT, HIGHEST_MISFIT))
-    return joined(drawn, float(np.exp(logs.mean())))
+    misfit = float(np.exp(logs.mean()))
+    return replace(joined(drawn), misfit=misfit, reverting=float(np.mean(reverting)))
 
 
 def _fit(
@@ -173,7 +179,9 @@ def _fit(
     ahead = 1 + (0 if shape.is_whole_series else run_up_for(shape.length) + shape.length)
     with suppress(ValueError):
         structure = Structure.of(target, history.covariates, history.periods, shape.inputs, ahead)
-        return Mixture.fit(structure, shape.inputs, shape.horizon, bounded, thorough)
+        # Draws need the logarithm for their skew, and a covariate's swings can hide a drift.
+        reverting = shape.expected > 0 and not history.covariates.shape[1] and structure.reverts
+        return Mixture.fit(structure, shape.inputs, shape.horizon, bounded, thorough, reverting)
     return None
 
 

@@ -13,6 +13,9 @@ from darts_cz.simulation.seasons import chosen_regressors, seasonal_model
 FEWEST_VALUES = 10  # Fewer would leave even the plainest model next to no residuals to draw from.
 # The first regressors may have hidden the dynamics, or a weaker term, so there is a second search.
 SEARCHES = 2
+# A series reverts if it is worth so many independent values. A random walk is worth about three.
+FEWEST_INDEPENDENT_VALUES = 20
+TINY = 1e-30  # An exact season leaves nothing to divide by.
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,20 @@ class Structure:
     @property
     def season(self) -> int:
         return self.model.form.season
+
+    @property
+    def reverts(self) -> bool:
+        """Whether the values, without their season, keep coming back to one mean.
+
+        If they stay away from it for long, their running sum grows large, as in the KPSS test.
+        """
+        phases = np.arange(len(self.values)) % self.season
+        pattern = np.bincount(phases, self.values) / np.bincount(phases)
+        rest = self.values - pattern[phases]
+        # Were the values independent, the running sum's mean square would be about this.
+        if_independent = np.square(rest).sum() / 6
+        steps_for_each_value = np.square(rest.cumsum()).mean() / max(if_independent, TINY)
+        return bool(len(rest) > FEWEST_INDEPENDENT_VALUES * steps_for_each_value)
 
     @property
     def effects(self) -> NDArray:

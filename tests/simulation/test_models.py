@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 from statsmodels.tsa.arima.model import ARIMA
+from statsmodels.tsa.stattools import kpss
 
 from darts_cz.simulation import forms
 from darts_cz.simulation.history import History
@@ -50,6 +51,50 @@ def test_windows_have_the_spread_and_memory_of_the_process():
     changes = np.diff(windows)
     memory = np.corrcoef(changes[:, 1:].ravel(), changes[:, :-1].ravel())[0, 1]
     assert memory == pytest.approx(-0.15, abs=0.06)
+
+
+@pytest.mark.filterwarnings("ignore:The test statistic is outside", "ignore:kpss currently")
+@pytest.mark.parametrize("memory", [0, 0.5, 0.8, 0.9, 0.97, 1])
+def test_whether_a_series_reverts_follows_the_kpss_statistic(memory):
+    for seed in range(5):
+        values = signal.lfilter([1], [1, -memory], noise(200, seed))
+        structure = Structure.of(values, np.empty((200, 0)), (), 24, 0)
+        if structure.season == 1:
+            independent_values = 200 / (6 * kpss(values, nlags=0)[0])
+            assert structure.reverts == (independent_values > 20)
+        if memory in (0, 1):
+            assert structure.reverts == (memory == 0)
+
+
+def test_a_strong_season_does_not_hide_a_drift():
+    season, drift = 50 * noise(12, 1)[np.arange(240) % 12], noise(240).cumsum()
+    steady, drifting = (
+        Structure.of(season + rest, np.empty((240, 0)), (12,), 24, 0)
+        for rest in (noise(240), drift)
+    )
+    assert steady.reverts and not drifting.reverts
+
+
+def bursts(count=200):
+    """Each burst halves with every step."""
+    starts = np.random.default_rng(1).random(count) < 0.06
+    return 10 + noise(count) + signal.lfilter([12], [1, -0.5], starts)
+
+
+def test_the_expected_future_of_a_reverting_series_is_its_mean_wherever_the_input_stood():
+    values = bursts()
+    windows = pool_of(values, shape=Shape(36, 24, 12, expected=12)).target[..., 0]
+    levels, futures = windows[:, :24].mean(axis=1), windows[:, -1]
+    assert futures.mean() == pytest.approx(values.mean(), rel=0.03)
+    assert abs(np.polyfit(levels, futures, 1)[0]) < 0.15
+
+
+def test_draws_and_series_with_covariates_keep_every_model():
+    expected = Shape(36, 24, 12, expected=12)
+    assert pool_of(bursts(), shape=expected).reverting == 1
+    assert pool_of(np.c_[bursts(), noise(200).cumsum()], shape=expected).reverting == 0.5
+    assert pool_of(bursts()).reverting == 0
+    assert pool_of(bursts(), noise(200, 2), shape=expected).reverting == 0
 
 
 def test_both_of_two_seasons_are_simulated():
@@ -137,9 +182,14 @@ def test_expected_labels_are_the_forecast_of_the_process():
 
 @pytest.mark.parametrize("values", [np.exp(noise(300)) / 20, (noise(300) > 1) / 1.0])
 def test_expected_labels_keep_the_mean_of_skewed_values(values):
-    drawn, expected = (pool_of(values, shape=Shape(16, 12, 4, expected=n)).target for n in (0, 4))
+    unrelated = noise(300, 1)  # With a covariate, both pools come from the same models.
+    drawn, expected = (
+        pool_of(values, unrelated, shape=Shape(16, 12, 4, expected=n)).target for n in (0, 4)
+    )
     assert expected[:, 12:].mean() == pytest.approx(drawn[:, 12:].mean(), rel=0.03)
     assert expected[:, 12:].std() < 0.8 * drawn[:, 12:].std()
+    reverting = pool_of(values, shape=Shape(16, 12, 4, expected=4)).target
+    assert reverting[:, 12:].mean() == pytest.approx(reverting[:, :12].mean(), rel=0.03)
 
 
 def test_a_sharp_weekly_pattern_is_kept_and_noise_gives_none():

@@ -28,6 +28,8 @@ BY_MISFIT = (0.6, 0.95), (0.0, 1.0)
 # An RNN learns one step, and then feeds on its own forecasts. Real windows soon teach that better.
 RECURRENT_BY_WINDOWS = (200, 400), (1.0, 0.0)
 SMALLEST_SHARE, OVERLAPPING_SHARE = 0.1, 0.7
+# A series that reverts to its mean will look as it did, so its real windows are worth more.
+BY_REVERTING = (0.0, 1.0), (1.0, 0.5)
 # On a larger panel, some series would have no models of their own, and borrow another's windows.
 MOST_CHANNELS_TO_SIMULATE = MOST_FITS
 # From this many channels on, each pass over a batch takes much of a step.
@@ -117,6 +119,7 @@ class Auto(Augmenter):
             return 0.0
         pool = Simulate().pool(data)
         share *= np.interp(pool.misfit, *BY_MISFIT)
+        share *= np.interp(pool.reverting, *BY_REVERTING)
         if sample.overlaps:
             share *= OVERLAPPING_SHARE
         if share < SMALLEST_SHARE or not len(pool.target):

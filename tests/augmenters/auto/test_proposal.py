@@ -22,7 +22,7 @@ def test_what_it_chose_can_be_passed_back_and_is_saved(name):
     series = [seasonal(50), seasonal(60, seed=1) * 1e3]
     model = drop_in(name, augment="auto").fit(series)
     average = "average(power=16.0)" if name in ("RNNModel", "TCNModel") else "average"
-    assert "simulate(" in model.chosen_augment and model.chosen_augment.endswith(average)
+    assert "simulate" in model.chosen_augment and model.chosen_augment.endswith(average)
     assert torch.equal(
         weights(model), weights(drop_in(name, augment=model.chosen_augment).fit(series))
     )
@@ -41,9 +41,19 @@ def test_it_simulates_where_data_is_scarce_and_the_models_fit():
     chaos = [0.3]
     for _ in range(150):
         chaos.append(3.9 * chaos[-1] * (1 - chaos[-1]))
-    shares = [chosen(seasonal(n, noise=0.5)).get("simulate", 0) for n in (99, 2000, 7000)]
+    rising = [
+        seasonal(n, noise=0.5) + np.linspace(0, 1, n)[:, None, None] for n in (99, 2000, 7000)
+    ]
+    shares = [chosen(series).get("simulate", 0) for series in rising]
     assert shares[0] > 0.9 and 0.3 < shares[1] < 0.7 and shares[2] == 0
     assert "simulate" not in chosen(as_series(chaos))
+
+
+def test_a_series_that_reverts_keeps_half_of_its_real_windows():
+    steps = np.random.default_rng(0).normal(size=150)
+    reverting, drifting = chosen(as_series(steps)), chosen(as_series(steps.cumsum()))
+    assert reverting["simulate"] == pytest.approx(0.5, abs=0.05) and "gaussian" in reverting
+    assert drifting["simulate"] > 0.9
 
 
 def test_one_wild_value_and_an_exact_line_do_not_blow_the_sizes_up():
