@@ -68,6 +68,10 @@ def darts_table(name: str) -> pd.DataFrame:
     return getattr(datasets, f"{name}Dataset")().load().to_dataframe()
 
 
+def road_sensors(folder: Path) -> pd.DataFrame:
+    return pd.read_csv(folder / "traffic/pems_sf_963_2008-01-07_336h.csv.gz", index_col=0)[:320]
+
+
 def core_cases() -> list[Case]:
     """Twelve of Darts' series, and 24 long monthly and quarterly ones from M3 and Tourism."""
 
@@ -222,7 +226,7 @@ def _from_files(side: int, folder: Path) -> Iterator[tuple]:
     load = pd.read_csv(
         folder / "electricity/electricity_321_last840h.csv", index_col=0, parse_dates=True
     )
-    roads = pd.read_csv(folder / "traffic/pems_sf_963_2008-01-07_336h.csv.gz", index_col=0)[:320]
+    roads = road_sensors(folder)
     for column in ((10, 150), (80, 250), (40, 200))[side]:
         yield f"Electricity-{column}", load.iloc[:600, column], "hourly"
         yield f"Traffic-{column}", roads.iloc[:, column].to_numpy(), "hourly", 48, 24, 24

@@ -58,7 +58,7 @@ class Mixture:
         horizon: int,
         bounded: bool,
         thorough: bool,
-        reverting: bool = False,
+        reverting: bool,
     ) -> "Mixture":
         """Raises a `ValueError` where no model fits. The user's model has these `lags`.
 
