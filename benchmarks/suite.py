@@ -21,7 +21,7 @@ from suite_business import business_cases
 from suite_series import SPLIT, Case, core_cases, suite_cases
 
 import darts_cz
-from darts_cz import Backtest, Forecaster, NBEATSModel, RNNModel, TCNModel, parse
+from darts_cz import Backtest, Forecaster, NBEATSModel, RNNModel, TCNModel, TiDEModel, parse
 from darts_cz.augmenters import standalone
 from darts_cz.darts_adapter.quiet import quiet
 from darts_cz.evaluation.runner import Failure, Fit, Runner
@@ -40,11 +40,13 @@ MODELS: dict[str, Callable[..., Any]] = {
     ),
     "lstm": lambda i, h, **k: RNNModel(i, model="LSTM", training_length=i + h - 1, **k),
     "nbeats-default": NBEATSModel,
-    "linear": lambda i, h, **_: darts_cz.LinearRegressionModel(i, output_chunk_length=h),
-    "lightgbm": lambda i, h, **_: darts_cz.LightGBMModel(
-        i, output_chunk_length=h, verbose=-1, n_jobs=1
+    "tide": lambda i, h, **k: TiDEModel(i, h, hidden_size=32, **k),
+    "linear": lambda i, h, **k: darts_cz.LinearRegressionModel(i, output_chunk_length=h, **k),
+    "lightgbm": lambda i, h, **k: darts_cz.LightGBMModel(
+        i, output_chunk_length=h, verbose=-1, n_jobs=1, **k
     ),
 }
+REGRESSIONS = ("linear", "lightgbm")
 # No augmentation, and the weights that were best on the last fifth of the training part.
 EARLY_STOPPING = "early stopping"
 KEYS = ["part", "kind", "series"]
@@ -54,9 +56,14 @@ def backtest_of(case: Case, model: str, stops_early: bool = False) -> Backtest:
     longest = max(int(SPLIT * len(series)) for series in case.series)
     windows = len(case.series) * (longest - case.input_length - case.horizon + 1)
     epochs = math.ceil(STEPS / math.ceil(windows / BATCH))
+    settings: dict[str, Any] = {"n_epochs": epochs, "batch_size": BATCH}
+    if model in REGRESSIONS:
+        settings = {"lags_future_covariates": (0, case.horizon)} if case.covariates else {}
     with quiet():
-        built = MODELS[model](case.input_length, case.horizon, n_epochs=epochs, batch_size=BATCH)
-    options = {"horizon": case.horizon, "stride": case.stride, "keep_best": stops_early}
+        built = MODELS[model](case.input_length, case.horizon, **settings)
+    kind = "future_covariates" if built.supports_future_covariates else "past_covariates"
+    options: dict[str, Any] = {kind: case.covariates, "keep_best": stops_early}
+    options |= {"horizon": case.horizon, "stride": case.stride}
     return Backtest.of(built, case.series, SPLIT, measure=measure, **options)
 
 
@@ -150,6 +157,7 @@ def main() -> None:
     parser.add_argument("--forecaster", action="store_true", help="add `Forecaster` to that")
     parser.add_argument("--data-dir", type=Path, help="adds series; see docs/benchmarks.md")
     parser.add_argument("--business", action="store_true", help="take short business series")
+    parser.add_argument("--covariates", action="store_true", help="give those their covariates")
     parser.add_argument("--every", type=int, default=1, help="take every n-th series")
     parser.add_argument("--series", nargs="+", help="take only the series of these names")
     parser.add_argument("--seeds", type=int, default=3)
@@ -160,8 +168,11 @@ def main() -> None:
     options.augment = ["none", *options.augment]
     if options.business and options.data_dir is None:
         parser.error("--business needs --data-dir.")
+    has_peers = options.peers is not None
+    if options.covariates and (not options.business or options.forecaster or has_peers):
+        parser.error("--covariates needs --business, and reaches only --models.")
     if options.business:
-        cases = business_cases(options.data_dir)
+        cases = business_cases(options.data_dir, options.covariates)
     else:
         cases = core_cases() if options.part == "core" else suite_cases(options.data_dir)
     cases = [case for case in cases if options.part in ("core", "all", case.part)]
@@ -170,7 +181,6 @@ def main() -> None:
     rows = network_rows(cases, options)
     if options.forecaster:
         rows += forecaster_rows(cases, options.jobs)
-    has_peers = options.peers is not None
     for peer in dict.fromkeys(["AutoETS", *(options.peers or PEERS)]) if has_peers else ():
         rows += [
             row for case in cases for row in as_rows(case, peer, "peer", peer_measures(case, peer))

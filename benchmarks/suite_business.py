@@ -1,6 +1,7 @@
 """Short stretches of single business series, as cases for the suite. Many of them have bursts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from business_sets import CONFIRM as CONFIRM_SETS
-from business_sets import business_sets
+from business_sets import BusinessSet, business_sets
+from darts import TimeSeries
 from numpy.random import Generator
 from suite_series import CONFIRM, SEARCH, SPLIT, Case, case, road_sensors
 
@@ -45,12 +47,15 @@ SOURCES = (
 )
 
 
-def business_cases(data_dir: Path) -> list[Case]:
+def business_cases(data_dir: Path, with_covariates: bool) -> list[Case]:
     rng = np.random.default_rng(5)
-    tables = {data.name: data.table for data in business_sets(data_dir)}
+    sets = {data.name: data for data in business_sets(data_dir)}
     cases: list[Case] = []
     for source in SOURCES:
-        cases += islice(_stretches(tables[source.name], source, rng), source.cases)
+        stretches = _stretches(sets[source.name], source, rng, with_covariates)
+        cases += islice(stretches, source.cases)
+    if with_covariates:
+        return cases
     roads = road_sensors(data_dir)
     for sensor in SENSORS:
         values = roads.iloc[:, sensor].to_numpy()
@@ -58,14 +63,34 @@ def business_cases(data_dir: Path) -> list[Case]:
     return cases
 
 
-def _stretches(table: pd.DataFrame, source: Source, rng: Generator) -> Iterator[Case]:
+def _stretches(
+    data: BusinessSet, source: Source, rng: Generator, with_covariates: bool
+) -> Iterator[Case]:
     """The series take turns, each from a random start."""
     part = CONFIRM if source.name in CONFIRM_SETS else SEARCH
-    for series in np.resize(rng.permutation(table.id.unique()), TRIES):
-        values = table[table.id == series].y.to_numpy(float)
-        start = rng.integers(max(1, len(values) - source.steps + 1))
-        values = values[start : start + source.steps]
+    for series in np.resize(rng.permutation(data.table.id.unique()), TRIES):
+        rows = data.table[data.table.id == series].set_index("date")
+        start = rng.integers(max(1, len(rows) - source.steps + 1))
+        rows = rows.iloc[start : start + source.steps]
+        values = rows.y.to_numpy(float)
         sales = np.mean(values[: int(SPLIT * len(values))] != 0)
-        if not np.isnan(values).any() and sales >= FEWEST_SALES:
-            name = f"{source.name}-{series}-{start}"
-            yield case(name, values, source.kind, part, *WINDOWS[source.kind])
+        if np.isnan(values).any() or sales < FEWEST_SALES:
+            continue
+        name, window = f"{source.name}-{series}-{start}", WINDOWS[source.kind]
+        if with_covariates:
+            known = rows[data.covariates] if data.covariates else _calendar(rows.index, source.kind)
+            dated = case(name, rows.y, source.kind, part, *window)
+            yield replace(dated, covariates=[TimeSeries.from_dataframe(known.astype(float))])
+        else:
+            yield case(name, values, source.kind, part, *window)
+
+
+def _calendar(dates: pd.DatetimeIndex, kind: str) -> pd.DataFrame:
+    """A cyclic encoder's two columns, for a set with no covariates of its own."""
+    turns = {
+        "hourly": dates.hour / 24,
+        "daily": dates.dayofweek / 7,
+        "weekly": dates.dayofyear / 365.25,
+    }
+    angles = 2 * np.pi * turns[kind]
+    return pd.DataFrame({"sine": np.sin(angles), "cosine": np.cos(angles)}, index=dates)

@@ -44,6 +44,7 @@ class Case:
     horizon: int
     season: int
     part: str
+    covariates: list[TimeSeries] | None = None
 
     @property
     def stride(self) -> int:

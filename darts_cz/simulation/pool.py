@@ -179,8 +179,7 @@ def _fit(
     ahead = 1 + (0 if shape.is_whole_series else run_up_for(shape.length) + shape.length)
     with suppress(ValueError):
         structure = Structure.of(target, history.covariates, history.periods, shape.inputs, ahead)
-        # Draws need the logarithm for their skew, and a covariate's swings can hide a drift.
-        reverting = shape.expected > 0 and not history.covariates.shape[1] and structure.reverts
+        reverting = shape.expected > 0 and structure.reverts  # Draws need the logarithm's skew.
         return Mixture.fit(structure, shape.inputs, shape.horizon, bounded, thorough, reverting)
     return None
 

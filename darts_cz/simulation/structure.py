@@ -33,6 +33,7 @@ class Structure:
     known: NDArray
     low: float
     span: float
+    has_covariates: bool
 
     @classmethod
     def of(
@@ -60,7 +61,7 @@ class Structure:
             if not len(more := chosen_regressors(model, periods, covariates, lags)):
                 break
             model = Model.fit(form, values, np.vstack([model.regressors, more]))
-        return cls(model, known, low, span)
+        return cls(model, known, low, span, covariates.shape[1] > 0)
 
     @property
     def values(self) -> NDArray:
@@ -72,20 +73,25 @@ class Structure:
 
     @property
     def reverts(self) -> bool:
-        """Whether the values, without their season, keep coming back to one mean.
-
-        If they stay away from it for long, their running sum grows large, as in the KPSS test.
-        """
-        phases = np.arange(len(self.values)) % self.season
-        pattern = np.bincount(phases, self.values) / np.bincount(phases)
-        rest = self.values - pattern[phases]
-        # Were the values independent, the running sum's mean square would be about this.
-        if_independent = np.square(rest).sum() / 6
-        steps_for_each_value = np.square(rest.cumsum()).mean() / max(if_independent, TINY)
-        return bool(len(rest) > FEWEST_INDEPENDENT_VALUES * steps_for_each_value)
+        """Whether the values, without their season, keep coming back to one mean."""
+        # A covariate's swings can hide a drift, which shows once they are taken out.
+        if self.has_covariates and not _reverts(self.values - self.effects, self.season):
+            return False
+        return _reverts(self.values, self.season)
 
     @property
     def effects(self) -> NDArray:
         """What the regressors add to each value."""
         regressors = self.model.regressors[:, : len(self.values)]
         return self.model.best.coefficients[: len(regressors)] @ regressors
+
+
+def _reverts(values: NDArray, season: int) -> bool:
+    """If they stay away from their mean for long, their running sum grows, as in the KPSS test."""
+    phases = np.arange(len(values)) % season
+    pattern = np.bincount(phases, values) / np.bincount(phases)
+    rest = values - pattern[phases]
+    # Were the values independent, the running sum's mean square would be about this.
+    if_independent = np.square(rest).sum() / 6
+    steps_for_each_value = np.square(rest.cumsum()).mean() / max(if_independent, TINY)
+    return bool(len(rest) > FEWEST_INDEPENDENT_VALUES * steps_for_each_value)

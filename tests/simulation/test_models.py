@@ -1,5 +1,7 @@
 """The simulator's own models, against statsmodels and against processes that are known."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -89,12 +91,21 @@ def test_the_expected_future_of_a_reverting_series_is_its_mean_wherever_the_inpu
     assert abs(np.polyfit(levels, futures, 1)[0]) < 0.15
 
 
-def test_draws_and_series_with_covariates_keep_every_model():
+def test_draws_keep_every_model():
     expected = Shape(36, 24, 12, expected=12)
     assert pool_of(bursts(), shape=expected).reverting == 1
     assert pool_of(np.c_[bursts(), noise(200).cumsum()], shape=expected).reverting == 0.5
     assert pool_of(bursts()).reverting == 0
-    assert pool_of(bursts(), noise(200, 2), shape=expected).reverting == 0
+
+
+def test_a_promotion_does_not_hide_a_drift():
+    expected = Shape(36, 24, 12, expected=12)
+    flag = (np.random.default_rng(3).random(200) < 0.3) * 1.0
+    steady, drifting = 150 * flag + noise(200), 150 * flag + noise(200).cumsum()
+    assert pool_of(steady, flag, shape=expected).reverting == 1
+    assert pool_of(drifting, flag, shape=expected).reverting == 0
+    # Without the flag, the same values pass for noise about a mean.
+    assert pool_of(drifting, shape=expected).reverting == 1
 
 
 def test_both_of_two_seasons_are_simulated():
@@ -182,10 +193,11 @@ def test_expected_labels_are_the_forecast_of_the_process():
 
 @pytest.mark.parametrize("values", [np.exp(noise(300)) / 20, (noise(300) > 1) / 1.0])
 def test_expected_labels_keep_the_mean_of_skewed_values(values):
-    unrelated = noise(300, 1)  # With a covariate, both pools come from the same models.
-    drawn, expected = (
-        pool_of(values, unrelated, shape=Shape(16, 12, 4, expected=n)).target for n in (0, 4)
-    )
+    unrelated = noise(300, 1)  # Pools are cached, and this sets these two apart.
+    with mock.patch.object(Structure, "reverts", False):  # So both come from the same models.
+        drawn, expected = (
+            pool_of(values, unrelated, shape=Shape(16, 12, 4, expected=n)).target for n in (0, 4)
+        )
     assert expected[:, 12:].mean() == pytest.approx(drawn[:, 12:].mean(), rel=0.03)
     assert expected[:, 12:].std() < 0.8 * drawn[:, 12:].std()
     reverting = pool_of(values, shape=Shape(16, 12, 4, expected=4)).target

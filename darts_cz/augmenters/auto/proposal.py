@@ -30,6 +30,8 @@ RECURRENT_BY_WINDOWS = (200, 400), (1.0, 0.0)
 SMALLEST_SHARE, OVERLAPPING_SHARE = 0.1, 0.7
 # A series that reverts to its mean will look as it did, so its real windows are worth more.
 BY_REVERTING = (0.0, 1.0), (1.0, 0.5)
+# The simulator misses some of what covariates do, which only real windows can teach.
+LARGEST_SHARE_WITH_COVARIATES = 0.8
 # On a larger panel, some series would have no models of their own, and borrow another's windows.
 MOST_CHANNELS_TO_SIMULATE = MOST_FITS
 # From this many channels on, each pass over a batch takes much of a step.
@@ -61,11 +63,12 @@ class Auto(Augmenter):
             return Simulate(p=self.p).fitted(data)
         share = self._simulated_share(data)
         simulated = [Simulate(p=share).fitted(data)] if share else []
+        # The jitter reaches only the windows that stay real, and would blur a covariate's effect.
+        jitters_too = share < 1 and data.sample.covariates is None
 
         def propose(left_out: set[str]) -> list[Augmenter]:
             simulates = bool(simulated) and Simulate.name not in left_out
-            # The jitter reaches only the windows that stay real.
-            parts = [] if simulates and share == 1 else self._jitter(data)
+            parts = self._jitter(data) if jitters_too or not simulates else []
             parts += simulated + self._level(data)
             return [part for part in parts if part.name not in left_out]
 
@@ -124,7 +127,8 @@ class Auto(Augmenter):
             share *= OVERLAPPING_SHARE
         if share < SMALLEST_SHARE or not len(pool.target):
             return 0.0
-        return min(1.0, round(float(share), 2))
+        largest = 1.0 if sample.covariates is None else LARGEST_SHARE_WITH_COVARIATES
+        return min(largest, round(float(share), 2))
 
 
 def chosen_for(augmenter: Augmenter, data: TrainingData) -> Augmenter:

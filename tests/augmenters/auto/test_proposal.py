@@ -56,6 +56,15 @@ def test_a_series_that_reverts_keeps_half_of_its_real_windows():
     assert drifting["simulate"] > 0.9
 
 
+@pytest.mark.parametrize("likelihood", [None, GaussianLikelihood()])
+def test_with_covariates_some_windows_stay_real_and_get_no_jitter(likelihood):
+    rng = np.random.default_rng(0)
+    flag = (rng.random(150) < 0.3) * 1.0
+    sales = as_series(5 * flag + rng.normal(size=150).cumsum())
+    parts = chosen(sales, likelihood=likelihood, future_covariates=as_series(flag))
+    assert parts["simulate"] == 0.8 and set(parts) <= {"simulate", "level", "average"}
+
+
 def test_one_wild_value_and_an_exact_line_do_not_blow_the_sizes_up():
     values = 10 + seasonal(99).values()[:, 0]
     clean = jitter(as_series(values))
