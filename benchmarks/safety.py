@@ -1,13 +1,14 @@
 """Measure `auto` on generated data whose structure an augmenter could break.
 
 Each cell is the test RMSE with `auto` over that with none, for the component that fares worst.
-`--form` draws other lengths, noise and lags. The check's settings were chosen on forms 0 and 1.
+Each of `--forms` draws other lengths, noise and lags. Settings were chosen on forms 0 to 6.
 """
 
 import argparse
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -190,17 +191,18 @@ def cell(kind: Callable[[Generator, int], Case], name: str, form: int, seeds: in
         errors = np.array([backtest.score(fit).losses.mean(axis=1) for fit in fits])
     ratio = (errors[seeds:].mean(axis=0) / errors[:seeds].mean(axis=0)).max()
     chosen = fits[-1].model.chosen_augment
-    return {"kind": kind.__name__, "model": name, "ratio": ratio, "chosen": chosen}
+    return {"kind": kind.__name__, "model": name, "form": form, "ratio": ratio, "chosen": chosen}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--form", type=int, default=2)
+    parser.add_argument("--forms", type=int, nargs="+", default=[7, 8, 9, 10, 11])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     cells = Parallel(options.jobs)(
-        delayed(cell)(kind, name, options.form, options.seeds) for kind in KINDS for name in MODELS
+        delayed(cell)(kind, name, form, options.seeds)
+        for kind, name, form in product(KINDS, MODELS, options.forms)
     )
     table = pd.DataFrame(cells)
     print(table.round(3).to_string(index=False))

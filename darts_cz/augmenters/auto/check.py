@@ -19,8 +19,8 @@ TOLERATED, STANDARD_ERRORS = 1.01, 1.0
 STRETCHES = 8
 # What is put down to chance in the last fold alone, and in its few forecasts beyond the output.
 LATEST_MARGIN, ROLLED_OUT_MARGIN = 1.04, 1.1
-# These move a component about its own level, which belies whatever else it follows.
-RESHAPING = ("flip", "level", "scale")
+# These move a component about its own level, or blend it, which belies whatever else it follows.
+RESHAPING = ("flip", "level", "mixup", "scale")
 # The simulator has seen the held-out windows, so a smaller gain than this may be none.
 CLEAR_GAIN = 0.92
 # On fewer windows a network overfits where the proxy does not, and needs what the proxy can spare.

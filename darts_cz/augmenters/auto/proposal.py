@@ -63,13 +63,16 @@ class Auto(Augmenter):
             return Simulate(p=self.p).fitted(data)
         share = self._simulated_share(data)
         simulated = [Simulate(p=share).fitted(data)] if share else []
+        has_covariates = data.sample.covariates is not None
         # The jitter reaches only the windows that stay real, and would blur a covariate's effect.
-        jitters_too = share < 1 and data.sample.covariates is None
+        jitters_too = share < 1 and not has_covariates
+        # Where only its covariates move a series far from its mean, a shift has nothing to teach.
+        holds_level = bool(simulated) and has_covariates and Simulate().pool(data).reverting == 1
 
         def propose(left_out: set[str]) -> list[Augmenter]:
             simulates = bool(simulated) and Simulate.name not in left_out
             parts = self._jitter(data) if jitters_too or not simulates else []
-            parts += simulated + self._level(data)
+            parts += simulated + ([] if holds_level else self._level(data))
             return [part for part in parts if part.name not in left_out]
 
         # One batch of a plain loop is too little to check on, and comes at every step.

@@ -99,6 +99,12 @@ def test_a_network_drops_the_level_of_a_driven_component_and_says_why():
     assert "component 1 (counted from 0) follows" in notes_that("Dropped", model)["level"]
 
 
+def test_a_driven_component_is_not_blended():
+    model = drop_in("DLinearModel", augment="auto", output_chunk_length=1).fit(driven()[:140])
+    assert "mixup" not in model.chosen_augment
+    assert "component 1 (counted from 0) follows" in notes_that("Dropped", model)["mixup"]
+
+
 def test_where_nothing_harms_the_notes_name_each_part_that_was_kept():
     model = drop_in("DLinearModel", augment="auto").fit(seasonal())
     parts = {part.name for part in darts_cz.parse(model.chosen_augment).walk()} - {"chain"}

@@ -65,6 +65,18 @@ def test_with_covariates_some_windows_stay_real_and_get_no_jitter(likelihood):
     assert parts["simulate"] == 0.8 and set(parts) <= {"simulate", "level", "average"}
 
 
+def test_a_series_that_only_its_covariate_moves_is_not_shifted():
+    rng = np.random.default_rng(0)
+    flag, steps = (rng.random(150) < 0.3) * 1.0, rng.normal(size=150)
+
+    def proposed(rest):
+        model = drop_in("DLinearModel", augment="auto", trainer={"max_steps": 1})
+        model.fit(as_series(5 * flag + rest), future_covariates=as_series(flag))
+        return {note.split()[1].strip(",") for note in model.augment_notes}
+
+    assert "level" not in proposed(steps) and "level" in proposed(steps.cumsum())
+
+
 def test_one_wild_value_and_an_exact_line_do_not_blow_the_sizes_up():
     values = 10 + seasonal(99).values()[:, 0]
     clean = jitter(as_series(values))
